@@ -1,0 +1,37 @@
+package api
+
+import "strconv"
+
+// AuditTable lists KIND_AUDIT.
+func AuditTable() *Table[*Report] {
+	return &Table[*Report]{
+		Noun: "change",
+		ID:   func(r *Report) string { return strconv.FormatUint(r.Id, 10) },
+		Rows: func(p *Page) *[]*Report { return &p.Reports },
+		Columns: []Column[*Report]{
+			{"id", TypeInteger, ShownAlways, func(r *Report) Value { return Integer(r.Id) }},
+			{"time", TypeTime, ShownAlways, func(r *Report) Value { return Time(r.TimeMs) }},
+			{"actor", TypeText, ShownAlways, func(r *Report) Value { return Text(r.Actor) }},
+			{"command", TypeText, ShownAlways, func(r *Report) Value { return Text(r.Command) }},
+			{"outcomes", TypeList, ShownAlways, func(r *Report) Value { return List(r.Outcomes, OutcomeValue) }},
+			{"violations", TypeList, ShownWide, func(r *Report) Value { return List(r.Violations, ViolationValue) }},
+			{"warnings", TypeList, ShownWide, func(r *Report) Value { return List(r.Warnings, Text) }},
+		},
+	}
+}
+
+// OutcomeValue is an outcome as commands print it.
+func OutcomeValue(o *Outcome) Value {
+	return Record(
+		Text(o.SubCluster).As("sub_cluster"),
+		WordOf(o.Result).As("result"),
+		Optional(o.Verified, Bool).As("verified"),
+		Text(o.Message).As("message"),
+		List(o.Details, Text).As("details"),
+	)
+}
+
+// ViolationValue is a violation as commands print it.
+func ViolationValue(v *Violation) Value {
+	return Record(Text(v.Rule).As("rule"), Text(v.Message).As("message"))
+}

@@ -1,0 +1,73 @@
+package api
+
+import "strconv"
+
+// The node states that the product tells apart.
+const (
+	NodeRunning         = "RUNNING"
+	NodeUnhealthy       = "UNHEALTHY"
+	NodeDecommissioning = "DECOMMISSIONING"
+	NodeDecommissioned  = "DECOMMISSIONED"
+	NodeLost            = "LOST"
+)
+
+// The application states that the product tells apart.
+const (
+	AppAccepted = "ACCEPTED"
+	AppRunning  = "RUNNING"
+	AppFinished = "FINISHED"
+	AppFailed   = "FAILED"
+	AppKilled   = "KILLED"
+)
+
+// MemberRunning is the only registered state in which a sub-cluster is active.
+const MemberRunning = "SC_RUNNING"
+
+// UnfinishedAppStates lists the states of an application that has not ended.
+func UnfinishedAppStates() []string {
+	return []string{"NEW", "NEW_SAVING", "SUBMITTED", AppAccepted, AppRunning}
+}
+
+// AppStates lists every state of an application.
+func AppStates() []string {
+	return append(UnfinishedAppStates(), AppFinished, AppFailed, AppKilled)
+}
+
+// InService reports whether the scheduler counts the node's resources. A draining node counts until it is empty.
+func (n *Node) InService() bool {
+	return n.State == NodeRunning || n.State == NodeDecommissioning
+}
+
+// Entitlement is what the queue is due now: its fair share, or on Capacity its guarantee.
+func (q *Queue) Entitlement() *Resource {
+	if q.Scheduler == Scheduler_SCHEDULER_CAPACITY {
+		return q.Min
+	}
+	return q.FairShare
+}
+
+// Starvation is the memory by which the queue's use falls short of both its demand and its entitlement; above 0 the queue
+// is starved. A queue that has had its due in vcores is not starved of the memory that it could not use with them.
+func (q *Queue) Starvation() (mb int64, known bool) {
+	due := q.Entitlement()
+	if due == nil || q.Used == nil || q.Demand == nil {
+		return 0, false
+	}
+	if q.Scheduler == Scheduler_SCHEDULER_FAIR && !q.MemoryOnlyShares && due.Vcores > 0 && q.Used.Vcores >= due.Vcores {
+		return 0, true
+	}
+	return max(0, min(due.MemoryMb, q.Demand.MemoryMb)-q.Used.MemoryMb), true
+}
+
+// NodeName writes host:port, or the host alone for port 0.
+func NodeName(host string, port int32) string {
+	if port == 0 {
+		return host
+	}
+	return host + ":" + strconv.Itoa(int(port))
+}
+
+// Failed reports whether the result leaves the sub-cluster short of what was asked, or in doubt.
+func (r Result) Failed() bool {
+	return r == Result_RESULT_REFUSED || r == Result_RESULT_MISMATCH || r == Result_RESULT_UNREACHABLE || r == Result_RESULT_UNKNOWN
+}

@@ -1,0 +1,175 @@
+package api
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Filter parses words that must all match, in any case:
+//
+//	text  !text  column=value  column!=value  column>number  column<number
+//
+// Double quotes keep spaces and operators in a word. Bare text is looked for in every text column. A number for a resource
+// column is a size such as 4g. An unknown value is neither above, below nor equal to anything but "?".
+func (t *Table[R]) Filter(text string) (func(R) bool, error) {
+	var tests []func(R) bool
+	for _, word := range splitWords(text) {
+		word, negated := strings.CutPrefix(word, "!")
+		if word == "" {
+			continue
+		}
+		test, err := t.parseWord(word)
+		if err != nil {
+			return nil, fmt.Errorf("filter %q: %w", word, err)
+		}
+		tests = append(tests, func(row R) bool { return test(row) != negated })
+	}
+	return func(row R) bool {
+		for _, test := range tests {
+			if !test(row) {
+				return false
+			}
+		}
+		return true
+	}, nil
+}
+
+func splitWords(text string) []string {
+	var words []string
+	quoted, start := false, 0
+	for i, r := range text + " " {
+		if r == '"' {
+			quoted = !quoted
+		}
+		if (r == ' ' || r == '\t') && !quoted || i == len(text) {
+			words = append(words, text[start:i])
+			start = i + 1
+		}
+	}
+	return words
+}
+
+func (t *Table[R]) parseWord(word string) (func(R) bool, error) {
+	at := strings.IndexAny(word, `=<>"`)
+	if at <= 0 || word[at] == '"' {
+		return t.searchAll(strings.ToLower(strings.ReplaceAll(word, `"`, ""))), nil
+	}
+	name, operator, operand := word[:at], word[at:at+1], word[at+1:]
+	if operator != "=" && strings.HasPrefix(operand, "=") {
+		operator, operand = operator+"=", operand[1:]
+	}
+	name, unequal := strings.CutSuffix(name, "!")
+	column, err := t.Column(name)
+	if err != nil {
+		return nil, err
+	}
+	test, err := comparison(column.Type, operator, strings.ReplaceAll(operand, `"`, ""))
+	if err != nil {
+		return nil, err
+	}
+	return func(row R) bool { return test(column.Get(row)) != unequal }, nil
+}
+
+func (t *Table[R]) searchAll(lower string) func(R) bool {
+	var getters []func(R) Value
+	for _, column := range t.Columns {
+		if column.Type == TypeText || column.Type == TypeList {
+			getters = append(getters, column.Get)
+		}
+	}
+	contains := func(text string) bool { return containsFold(text, lower) }
+	return func(row R) bool {
+		for _, get := range getters {
+			if anyText(get(row), contains) {
+				return true
+			}
+		}
+		return false
+	}
+}
+
+func anyText(value Value, matches func(string) bool) bool {
+	for _, item := range value.Items {
+		if anyText(item, matches) {
+			return true
+		}
+	}
+	return value.Type == TypeText && matches(value.Text)
+}
+
+// containsFold spares the copy that lowering makes, for the ASCII that nearly every cell is.
+func containsFold(text, lower string) bool {
+	var buffer [128]byte
+	if len(text) > len(buffer) {
+		return strings.Contains(strings.ToLower(text), lower)
+	}
+	for i := range len(text) {
+		b := text[i]
+		if b >= 0x80 {
+			return strings.Contains(strings.ToLower(text), lower)
+		}
+		if 'A' <= b && b <= 'Z' {
+			b += 'a' - 'A'
+		}
+		buffer[i] = b
+	}
+	for i := 0; i+len(lower) <= len(text); i++ {
+		if string(buffer[i:i+len(lower)]) == lower {
+			return true
+		}
+	}
+	return false
+}
+
+func comparison(columnType Type, operator, operand string) (func(Value) bool, error) {
+	if operator == "=" && operand == UnknownText {
+		return func(v Value) bool { return !v.Known() }, nil
+	}
+	if operator == "=" && (columnType == TypeText || columnType == TypeList || columnType == TypeRecord) {
+		equal := func(text string) bool { return strings.EqualFold(text, operand) }
+		return func(v Value) bool { return anyText(v, equal) }, nil
+	}
+	bound, err := parseOperand(columnType, operand)
+	if err != nil {
+		return nil, err
+	}
+	orEqual := strings.HasSuffix(operator, "=")
+	return func(v Value) bool {
+		n := v.magnitude()
+		return v.Known() && (orEqual && n == bound || operator[0] == '<' && n < bound || operator[0] == '>' && n > bound)
+	}, nil
+}
+
+func parseOperand(columnType Type, operand string) (float64, error) {
+	switch columnType {
+	case TypeText:
+		return 0, fmt.Errorf("the column holds text, which can only be matched with = or !=")
+	case TypeResource:
+		mb, err := ParseMemory(operand)
+		return float64(mb), err
+	case TypeBool:
+		switch strings.ToLower(operand) {
+		case "yes", "true":
+			return 1, nil
+		case "no", "false":
+			return 0, nil
+		}
+		return 0, fmt.Errorf("%q is not yes or no", operand)
+	case TypeTime:
+		for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", time.DateOnly} {
+			if at, err := time.ParseInLocation(layout, operand, time.Local); err == nil {
+				return float64(at.UnixMilli()), nil
+			}
+		}
+		return 0, fmt.Errorf("%q is not a time such as 2027-03-01 or 2027-03-01T02:00:00Z", operand)
+	default:
+		n, err := strconv.ParseFloat(operand, 64)
+		if err != nil || math.IsNaN(n) {
+			return 0, fmt.Errorf("%q is not a number", operand)
+		}
+		return n, nil
+	}
+}

@@ -1,0 +1,29 @@
+package api
+
+import "time"
+
+// Target is what the command line says about the cluster to work on. The backend's wiring turns it into a connection.
+type Target struct {
+	Demo bool
+	// Scenario is the content of the --scenario file, and ScenarioName what to call it in messages.
+	Scenario     []byte
+	ScenarioName string
+	// DemoSize is SUBCLUSTERS,NODES,QUEUES,APPS as typed.
+	DemoSize string
+	// ResourceManagers holds each --rm as typed: [ID=]URL[,URL].
+	ResourceManagers []string
+
+	User     string
+	ReadOnly bool
+	Timeout  time.Duration
+	StateDir string
+
+	// Live is set for a front end that stays open. With nothing named it gets the embedded federation, whose workload
+	// then runs; a command gets a UsageError instead, so that a script never mistakes the demo for production.
+	Live bool
+}
+
+// UsageError is a mistake in how the program was called, as against a failure of what it was asked to do.
+type UsageError struct{ Message string }
+
+func (e *UsageError) Error() string { return e.Message }

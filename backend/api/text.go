@@ -1,0 +1,140 @@
+package api
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/agnivade/levenshtein"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// CleanText makes another's text safe to show on one line: valid UTF-8, with white space as spaces, and U+FFFD in place
+// of control characters and of the marks that reorder what follows them. Drivers pass all text through it as it enters.
+func CleanText(text string) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r >= ' ' && r <= '~':
+			return r
+		case r == '\t' || r == '\n' || r == '\r' || r == '\u2028' || r == '\u2029':
+			return ' '
+		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
+			return unicode.ReplacementChar
+		}
+		return r
+	}, text)
+}
+
+// Word is an enum value as commands spell it: REFRESH_KIND_ADMIN_ACLS is "admin-acls". The zero value is "".
+func Word(value protoreflect.Enum) string {
+	values := value.Descriptor().Values()
+	named := values.ByNumber(value.Number())
+	if named == nil || value.Number() == 0 {
+		return ""
+	}
+	prefix := strings.TrimSuffix(string(values.ByNumber(0).Name()), "UNSPECIFIED")
+	return strings.ReplaceAll(strings.ToLower(strings.TrimPrefix(string(named.Name()), prefix)), "_", "-")
+}
+
+// Enum is a generated enum type whose zero value is UNSPECIFIED.
+type Enum interface {
+	~int32
+	protoreflect.Enum
+}
+
+// Words lists an enum's values as Word spells them, without the zero value.
+func Words[E Enum]() []string {
+	var zero E
+	values := zero.Descriptor().Values()
+	words := make([]string, 0, values.Len())
+	for i := 1; i < values.Len(); i++ {
+		words = append(words, Word(E(values.Get(i).Number())))
+	}
+	return words
+}
+
+// ParseWord is the inverse of Word, in any case and with "_" for "-".
+func ParseWord[E Enum](word string) (E, error) {
+	var zero E
+	words := Words[E]()
+	for i, known := range words {
+		if strings.EqualFold(known, strings.ReplaceAll(strings.TrimSpace(word), "_", "-")) {
+			return E(zero.Descriptor().Values().Get(i + 1).Number()), nil
+		}
+	}
+	return zero, fmt.Errorf("%q is not one of %s", word, strings.Join(words, ", "))
+}
+
+// Closest returns the known name that typed is most likely a slip for, or "" when none is near.
+func Closest(typed string, known []string) string {
+	typed = strings.ToLower(typed)
+	best, bestDistance := "", min(3, max(1, len(typed)/3)+1)+1
+	for _, name := range known {
+		lower := strings.ToLower(name)
+		if strings.HasPrefix(lower, typed+".") {
+			return name // a host typed without its domain
+		}
+		if gap := len(lower) - len(typed); max(gap, -gap) >= bestDistance {
+			continue
+		}
+		if distance := levenshtein.ComputeDistance(typed, lower); distance < min(bestDistance, len(typed)) {
+			best, bestDistance = name, distance
+		}
+	}
+	return best
+}
+
+// DidYouMean is Closest as the tail of a message, or "".
+func DidYouMean(typed string, known []string) string {
+	if name := Closest(typed, known); name != "" {
+		return "; did you mean " + name + "?"
+	}
+	return ""
+}
+
+// Count writes a number with its noun, which takes an "s" in the plural.
+func Count[N ~int | ~int32 | ~int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// CompareNatural orders text with each run of digits taken as a number, so that node2 comes before node10.
+func CompareNatural(a, b string) int {
+	i, j := 0, 0
+	for i < len(a) && j < len(b) {
+		if !isDigit(a[i]) || !isDigit(b[j]) {
+			if a[i] != b[j] {
+				return cmp.Compare(a[i], b[j])
+			}
+			i, j = i+1, j+1
+			continue
+		}
+		var x, y string
+		x, i = digitRun(a, i)
+		y, j = digitRun(b, j)
+		if len(x) != len(y) {
+			return cmp.Compare(len(x), len(y))
+		}
+		if x != y {
+			return strings.Compare(x, y)
+		}
+	}
+	return cmp.Or(cmp.Compare(len(a)-i, len(b)-j), strings.Compare(a, b))
+}
+
+// digitRun returns the digits from start on, without leading zeros, and where they end.
+func digitRun(text string, start int) (string, int) {
+	for start < len(text) && text[start] == '0' {
+		start++
+	}
+	end := start
+	for end < len(text) && isDigit(text[end]) {
+		end++
+	}
+	return text[start:end], end
+}
+
+func isDigit(b byte) bool { return '0' <= b && b <= '9' }

@@ -1,0 +1,90 @@
+// Package federation is the seam between the backend and the clusters: the interfaces that a driver implements, and the
+// polling, health and fan-out built on them. Nothing above it knows whether a sub-cluster is embedded or real.
+package federation
+
+import (
+	"context"
+
+	"yarndeck/backend/api"
+)
+
+// SubCluster is one ResourceManager. Every method is safe for concurrent use and returns when its context ends.
+//
+// A read returns the complete answer or an error, never a part. The messages and the slice are the caller's to keep and
+// change; their sub_cluster fields are left empty, and their text has been through api.CleanText.
+//
+// An error is one line that names the cause. It is made with Unreachable or Unanswered where those apply; any other
+// error from a write means that the ResourceManager refused it, and is in its words.
+type SubCluster interface {
+	Reader
+	LabelEditor
+	Refresher
+}
+
+// Reader is the part of a sub-cluster that changes nothing.
+type Reader interface {
+	// Name returns the cluster id, or "" when none is set or the ResourceManager keeps it private.
+	Name(ctx context.Context) (string, error)
+	// Status fills the fields that api.Status leaves to the driver. It is polled often, so it must be cheap.
+	Status(ctx context.Context) (*api.Status, error)
+	Queues(ctx context.Context) ([]*api.Queue, error)
+	// Access lists every queue with the rights of user, or of the caller for "", in the order of Queues.
+	Access(ctx context.Context, user string) ([]*api.QueueAccess, error)
+	// Nodes lists nodes in every state, in any order.
+	Nodes(ctx context.Context) ([]*api.Node, error)
+	Labels(ctx context.Context) (*api.LabelBook, error)
+	// Apps lists applications in any order.
+	Apps(ctx context.Context, which AppSet) ([]*api.App, error)
+	// Plans lists the reservable queues with their bookings; there are none when the reservation system is off.
+	Plans(ctx context.Context) ([]*api.ReservationPlan, error)
+}
+
+// AppSet says which applications to read.
+type AppSet uint8
+
+// The sets of applications.
+const (
+	UnfinishedApps AppSet = iota
+	AllApps
+)
+
+// LabelEditor has the three label writes that YARN has, with YARN's meaning. Each is all or nothing.
+type LabelEditor interface {
+	AddLabels(ctx context.Context, labels []*api.Label) error
+	RemoveLabels(ctx context.Context, names []string) error
+	// ReplaceLabels accepts hosts that it has never heard of.
+	ReplaceLabels(ctx context.Context, assignments []*api.Assignment) error
+}
+
+// Refresher makes a ResourceManager reread its files.
+type Refresher interface {
+	Refresh(ctx context.Context, refresh *api.Refresh) error
+}
+
+// Listing is a directory's entry for one sub-cluster.
+type Listing struct {
+	// ID may be empty, and the sub-cluster is then asked for its Name.
+	ID string
+	// Address is the web address, without credentials, or a word for an embedded sub-cluster.
+	Address string
+	// State is the registered state. Empty means that there is no registry, and counts as active.
+	State string
+	// SubCluster is the same value each time the same member is listed.
+	SubCluster SubCluster
+}
+
+// Directory says which sub-clusters there are.
+type Directory interface {
+	Members(ctx context.Context) ([]Listing, error)
+}
+
+// Fixed is a directory whose members never change.
+type Fixed []Listing
+
+// Members implements Directory.
+func (f Fixed) Members(context.Context) ([]Listing, error) { return f, nil }
+
+// Stage is the control over a federation that is only simulated.
+type Stage interface {
+	SetCondition(id string, condition api.Condition) error
+}

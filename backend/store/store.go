@@ -1,0 +1,120 @@
+// Package store keeps what must outlive a process: the audit trail and the embedded federation's edits.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// FileName is the store's name in the state folder.
+const FileName = "yarndeck.db"
+
+const (
+	// formatVersion is written with the first transaction. A later release that changes the layout migrates from it.
+	formatVersion = "1"
+	lockPatience  = 10 * time.Second
+)
+
+var (
+	metaBucket = []byte("meta")
+	versionKey = []byte("version")
+)
+
+// Store is one bbolt file that is open only for the length of a transaction, so that several processes can share it.
+// Reading never creates it, and a damaged file is reported and left as it is.
+type Store struct {
+	path string
+	// turn spares the goroutines of one process from polling each other's file lock.
+	turn sync.RWMutex
+}
+
+// At returns the store in a state folder without touching the disk.
+func At(dir string) *Store { return &Store{path: filepath.Join(dir, FileName)} }
+
+// view runs read in a transaction, or not at all when nothing has been stored yet.
+func (s *Store) view(read func(*bolt.Tx) error) error {
+	s.turn.RLock()
+	defer s.turn.RUnlock()
+	// Another process may have created the file and not yet written its first page.
+	if info, err := os.Stat(s.path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+		return nil
+	}
+	return s.open(true, func(db *bolt.DB) error {
+		return db.View(func(tx *bolt.Tx) error {
+			if err := s.checkVersion(tx); err != nil {
+				return err
+			}
+			return read(tx)
+		})
+	})
+}
+
+// update runs write in a transaction that is on disk when it returns nil. An error from write is returned as it is.
+func (s *Store) update(write func(*bolt.Tx) error) error {
+	s.turn.Lock()
+	defer s.turn.Unlock()
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return fmt.Errorf("cannot create the state folder: %w", err)
+	}
+	return s.open(false, func(db *bolt.DB) error {
+		return db.Update(func(tx *bolt.Tx) error {
+			if err := s.checkVersion(tx); err != nil {
+				return err
+			}
+			meta, err := tx.CreateBucketIfNotExists(metaBucket)
+			if err != nil {
+				return err
+			}
+			if err := meta.Put(versionKey, []byte(formatVersion)); err != nil {
+				return err
+			}
+			return write(tx)
+		})
+	})
+}
+
+func (s *Store) open(readOnly bool, use func(*bolt.DB) error) (err error) {
+	// bbolt meets a damaged page with a panic, and a file cut short with a memory fault.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = s.damaged(fmt.Errorf("%v", fault))
+		}
+	}()
+	db, err := bolt.Open(s.path, 0o600, &bolt.Options{ReadOnly: readOnly, Timeout: lockPatience})
+	var pathError *fs.PathError
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return fmt.Errorf("another process has held %s for over %s", s.path, lockPatience)
+	case errors.As(err, &pathError):
+		return err
+	case err != nil:
+		return s.damaged(err)
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	return use(db)
+}
+
+func (s *Store) damaged(cause error) error {
+	return fmt.Errorf("%s is damaged (%w); it is left as it is: move it away to start afresh", s.path, cause)
+}
+
+func (s *Store) checkVersion(tx *bolt.Tx) error {
+	meta := tx.Bucket(metaBucket)
+	if meta == nil {
+		return nil
+	}
+	if version := string(meta.Get(versionKey)); version != formatVersion {
+		return fmt.Errorf("%s has format version %q, and this yarndeck reads version %s: upgrade yarndeck", s.path, version, formatVersion)
+	}
+	return nil
+}
