@@ -1,0 +1,241 @@
+package fairshare
+
+import (
+	"slices"
+
+	"yarndeck/backend/api"
+)
+
+// offers is what lets a heartbeat find its taker without visiting the whole tree.
+type offers struct {
+	// The lines hold, in the order of the queue's policy, the children or applications that want a container.
+	queueLine []*Queue
+	appLine   []*App
+	inLine    bool
+	// While declined is set, the subtree takes nothing unless one of the smallest sizes fits.
+	declined bool
+	smallest []vector
+	// limited says that a size was left out of smallest for the queue's maximum or master limit.
+	limited bool
+}
+
+// Grant is one container that Assign gave out.
+type Grant struct {
+	App       *App
+	Container *api.Resource
+	Master    bool
+}
+
+// Assign offers a node's free resources down the tree in Hadoop's order, and books one container to the first application
+// that can use them within every maximum and its master limit. No node is reserved for a container that does not fit, and
+// a master that waits for room freed in other queues may wait until the next Update.
+func (t *Tree) Assign(free *api.Resource) (Grant, bool) {
+	if t.staleLines {
+		t.buildLines()
+	}
+	a := t.offer(t.root, t.types.vector(free))
+	if a == nil {
+		return Grant{}, false
+	}
+	size, master := *a.nextContainer(), a.needsMaster
+	if master {
+		a.needsMaster = false
+		a.queue.masterUsed.add(&size, 1)
+	} else {
+		a.asked--
+	}
+	if !a.served {
+		a.served = true
+		a.queue.pendingApps--
+	}
+	a.account(&size, 1)
+	return Grant{App: a, Container: t.types.resource(&size), Master: master}, true
+}
+
+func (a *App) nextContainer() *vector {
+	if a.needsMaster {
+		return &a.master
+	}
+	return &a.ask
+}
+
+func (q *Queue) headroom() vector {
+	room := q.max
+	room.add(&q.used, -1)
+	return room
+}
+
+func (q *Queue) mayTake(room *vector) bool {
+	if !q.declined {
+		return true
+	}
+	for i := range q.smallest {
+		if q.smallest[i].fits(room) {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *Tree) offer(q *Queue, room vector) *App {
+	headroom := q.headroom()
+	room.cut(&headroom)
+	if !q.mayTake(&room) {
+		return nil
+	}
+	for _, child := range q.queueLine {
+		if child.mayTake(&room) {
+			if a := t.offer(child, room); a != nil {
+				return a
+			}
+		}
+	}
+	masterRoom := t.masterLimit(q)
+	masterRoom.add(&q.masterUsed, -1)
+	overMasterLimit := func(a *App) bool {
+		return a.needsMaster && q.settings.MaxMasterShare != NoMasterLimit && !a.master.fits(&masterRoom)
+	}
+	for _, a := range q.appLine {
+		if a.nextContainer().fits(&room) && !overMasterLimit(a) {
+			return a
+		}
+	}
+	q.decline(&headroom, overMasterLimit)
+	return nil
+}
+
+// decline records the sizes that the subtree would have taken. Every child in line has declined before it.
+func (q *Queue) decline(headroom *vector, overMasterLimit func(*App) bool) {
+	q.declined, q.limited, q.smallest = true, false, q.smallest[:0]
+	for _, child := range q.queueLine {
+		for i := range child.smallest {
+			q.note(&child.smallest[i], headroom)
+		}
+	}
+	for _, a := range q.appLine {
+		if overMasterLimit(a) {
+			q.limited = true
+		} else {
+			q.note(a.nextContainer(), headroom)
+		}
+	}
+}
+
+func (q *Queue) note(size, headroom *vector) {
+	switch {
+	case q.mayTake(size):
+	case size.fits(headroom):
+		q.smallest = append(slices.DeleteFunc(q.smallest, func(larger vector) bool { return size.fits(&larger) }), *size)
+	default:
+		q.limited = true
+	}
+}
+
+// reopen makes the next offer look into the queue again.
+func (q *Queue) reopen() {
+	for ; q != nil; q = q.parent {
+		q.declined = false
+	}
+}
+
+// freed is called on a leaf whose usage fell.
+func (q *Queue) freed() {
+	for ; q != nil; q = q.parent {
+		if q.limited {
+			q.reopen()
+			return
+		}
+	}
+}
+
+func (t *Tree) masterLimit(q *Queue) vector {
+	unallocated := t.cluster
+	unallocated.add(&t.root.used, -1)
+	return masterLimit(&q.shares[instantaneous], &q.max, &unallocated, q.settings.MaxMasterShare)
+}
+
+func (a *App) wantsContainer() bool { return a.Runnable() && (a.needsMaster || a.asked > 0) }
+
+func (q *Queue) wantsContainer() bool { return len(q.appLine)+len(q.queueLine) > 0 }
+
+func (t *Tree) judge(c *contender, parent *Queue) {
+	c.judge(parent.settings.Policy, &t.cluster, t.types.count())
+}
+
+func (a *App) stepOut() {
+	if a.inLine && !a.tree.staleLines {
+		a.queue.appLine = removeSorted(a.queue.appLine, a, byStanding)
+	}
+	a.inLine = false
+}
+
+// requeue puts the application, and the queues above it, where their present figures place them.
+func (a *App) requeue() {
+	t, leaf := a.tree, a.queue
+	a.stepOut()
+	if a.wantsContainer() && !t.staleLines {
+		t.judge(&a.contender, leaf)
+		a.inLine, leaf.appLine = true, insertSorted(leaf.appLine, a, byStanding)
+		for q := leaf; q != nil; q = q.parent {
+			if !q.mayTake(a.nextContainer()) {
+				headroom := q.headroom()
+				q.note(a.nextContainer(), &headroom)
+			}
+		}
+	}
+	t.requeue(leaf)
+}
+
+func (t *Tree) requeue(q *Queue) {
+	for ; q != nil; q = q.parent {
+		before := q.demand
+		q.demand = q.wanted
+		q.demand.cut(&q.max)
+		parent := q.parent
+		if parent == nil {
+			return
+		}
+		parent.wanted.add(&before, -1)
+		parent.wanted.add(&q.demand, 1)
+		if t.staleLines {
+			continue
+		}
+		if q.inLine {
+			parent.queueLine = removeSorted(parent.queueLine, q, byStanding)
+		}
+		if q.inLine = q.wantsContainer(); q.inLine {
+			t.judge(&q.contender, parent)
+			parent.queueLine = insertSorted(parent.queueLine, q, byStanding)
+		}
+	}
+}
+
+func (t *Tree) buildLines() {
+	for q := range t.Queues() {
+		q.offers = offers{}
+	}
+	for _, a := range t.apps {
+		if a.inLine = a.wantsContainer(); a.inLine {
+			a.queue.appLine = append(a.queue.appLine, a)
+		}
+	}
+	t.sortLines(t.root)
+	t.staleLines = false
+}
+
+func (t *Tree) sortLines(q *Queue) {
+	for _, a := range q.appLine {
+		t.judge(&a.contender, q)
+	}
+	// Sorting by start first keeps the map's order from showing where NaN ties leave the policy undecided.
+	slices.SortFunc(q.appLine, byStart)
+	slices.SortFunc(q.appLine, byStanding)
+	for _, child := range q.children {
+		t.sortLines(child)
+		if child.inLine = child.wantsContainer(); child.inLine {
+			t.judge(&child.contender, q)
+			q.queueLine = append(q.queueLine, child)
+		}
+	}
+	slices.SortFunc(q.queueLine, byStanding)
+}

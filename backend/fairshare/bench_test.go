@@ -1,0 +1,111 @@
+package fairshare
+
+import (
+	"fmt"
+	"testing"
+
+	"yarndeck/backend/api"
+)
+
+// benchTree is the drf tree on which Hadoop was timed: size queues under root, fan children to a parent.
+func benchTree(size, fan int) *Tree {
+	config := NewConfig()
+	config.Defaults.Policy = DRF
+	paths := []string{Root}
+	for i := 1; i <= size; i++ {
+		paths = append(paths, fmt.Sprintf("%s.q%d", paths[(i-1)/fan], i))
+		q := Declared{Path: paths[i], Leaf: i*fan >= size, Settings: config.Inherit(&config.Defaults)}
+		q.Weight = float32(1 + i%7)
+		if i%4 == 0 {
+			q.Min = api.NewResource(32768, 8)
+		}
+		if i%5 == 0 && q.Leaf {
+			q.Max = LimitOf(api.NewResource(81920, 20))
+		}
+		config.Queues = append(config.Queues, q)
+	}
+	tree := New(config)
+	tree.SetCluster(api.NewResource(65536*int64(size), 16*int64(size)))
+	tree.Update(0)
+	return tree
+}
+
+var benchShapes = []struct {
+	size, fan      int
+	memory, vcores int64
+}{
+	{100, 100, 13107205, 3211}, {100, 3, 30403257, 7447},
+	{1000, 1000, 131072045, 32032}, {1000, 6, 292343540, 71517},
+	{10000, 10000, 1310722675, 320272}, {10000, 10, 3203268368, 783489},
+}
+
+func TestSteadySharesOfLargeTreesAddUpAsHadoops(t *testing.T) {
+	for _, shape := range benchShapes {
+		sum := &api.Resource{}
+		for _, row := range benchTree(shape.size, shape.fan).Rows() {
+			sum.Accumulate(row.SteadyShare)
+		}
+		if want := api.NewResource(shape.memory, shape.vcores); !sum.Equal(want) {
+			t.Errorf("%d queues, %d to a parent: got %v, want %v", shape.size, shape.fan, sum, want)
+		}
+	}
+}
+
+func BenchmarkSteadyShares(b *testing.B) {
+	for _, shape := range benchShapes {
+		b.Run(fmt.Sprintf("queues=%d/fan=%d", shape.size, shape.fan), func(b *testing.B) {
+			tree := benchTree(shape.size, shape.fan)
+			for b.Loop() {
+				tree.divide(steady)
+			}
+		})
+	}
+}
+
+// busyTree has 10,000 queues and 50,000 applications that hold 100,000 containers and want more.
+func busyTree(b *testing.B, fan int) *Tree {
+	tree := benchTree(10000, fan)
+	var leaves []string
+	for q := range tree.Queues() {
+		if q.leaf {
+			leaves = append(leaves, q.name)
+		}
+	}
+	for i := range 50000 {
+		app, err := tree.Submit(Submission{
+			ID: fmt.Sprint(i), User: "u", Queue: leaves[i%len(leaves)], StartMs: int64(i), Master: api.NewResource(1024, 1),
+		})
+		if err != nil {
+			b.Fatal(err)
+		}
+		app.Ask(api.NewResource(int64(8192>>(i%3)), int64(1+i%3)), 1<<20)
+	}
+	tree.Update(0)
+	for range 100000 {
+		tree.Assign(api.NewResource(65536, 16))
+	}
+	return tree
+}
+
+func BenchmarkBusyTree(b *testing.B) {
+	for _, fan := range []int{10, 10000} {
+		tree := busyTree(b, fan)
+		run := func(name string, step func()) {
+			b.Run(fmt.Sprintf("fan=%d/%s", fan, name), func(b *testing.B) {
+				for b.Loop() {
+					step()
+				}
+			})
+		}
+		empty, full := api.NewResource(65536, 16), api.NewResource(512, 16)
+		run("assign", func() {
+			if grant, ok := tree.Assign(empty); ok && !grant.Master {
+				grant.App.Release(grant.Container)
+			}
+		})
+		run("nothing-fits", func() { tree.Assign(full) })
+		run("rows", func() { tree.Rows() })
+		rows := tree.Rows()
+		run("rank", func() { Rank(rows) })
+	}
+}

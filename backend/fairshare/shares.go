@@ -1,0 +1,152 @@
+package fairshare
+
+import "math"
+
+// Hadoop stops its search for the ratio after this many halvings, which is why shares can add up to more than the whole.
+const halvings = 25
+
+// claim is what one child may get of one resource.
+type claim struct {
+	weight   float64
+	min, max int64
+}
+
+func newClaim(weight float32, least, most int64) claim {
+	// Hadoop compares in float64, which rounds a bound above 2^53.
+	return claim{float64(weight), truncate(float64(least)), truncate(float64(most))}
+}
+
+func (c *claim) at(ratio float64) int64 {
+	share := c.weight * ratio
+	if share >= math.MaxInt64 {
+		return c.max
+	}
+	return min(max(int64(share), c.min), c.max)
+}
+
+func takenAt(claims []claim, ratio float64) int64 {
+	var sum int64
+	for i := range claims {
+		sum = addSaturating(sum, claims[i].at(ratio))
+	}
+	return sum
+}
+
+// findRatio returns the share per unit of weight at which claims, all of positive weight, use up the amount.
+func findRatio(claims []claim, amount int64) float64 {
+	var most int64
+	var weights float64
+	for i := range claims {
+		most = addSaturating(most, claims[i].max)
+		weights += claims[i].weight
+	}
+	target := min(max(amount, 0), most)
+	low, high := 0.0, upperBound(claims, target, float64(target)/weights)
+	for range halvings {
+		middle := (low + high) / 2
+		switch taken := takenAt(claims, middle); {
+		case taken == target:
+			return middle
+		case taken < target:
+			low = middle
+		default:
+			high = middle
+		}
+	}
+	return high
+}
+
+// upperBound returns the least power of two, from 1 up, at which the claims reach the target. What they take never falls
+// as the ratio grows, so a search from the guess ends where Hadoop's doubling from 1 does.
+func upperBound(claims []claim, target int64, guess float64) float64 {
+	_, exponent := math.Frexp(guess)
+	start := math.Ldexp(1, max(exponent, 0))
+	bound := start
+	for takenAt(claims, bound) < target && !math.IsInf(bound, 1) {
+		bound *= 2
+	}
+	for bound <= start && bound > 1 && takenAt(claims, bound/2) >= target {
+		bound /= 2
+	}
+	return bound
+}
+
+// shareKind picks one of a queue's two shares.
+type shareKind int
+
+const (
+	steady shareKind = iota
+	instantaneous
+)
+
+// divider hands shares down a tree, reusing its buffers.
+type divider struct {
+	kind      shareKind
+	types     resourceTypes
+	claims    []claim
+	claimants []*Queue
+}
+
+func (t *Tree) divide(kind shareKind) {
+	t.root.shares[kind] = t.cluster
+	(&divider{kind: kind, types: t.types}).descend(t.root)
+}
+
+func (p Policy) dividedTypes(types resourceTypes) int {
+	if p == DRF {
+		return types.count()
+	}
+	return 1
+}
+
+func (d *divider) descend(parent *Queue) {
+	if cap(d.claims) < len(parent.children) {
+		d.claims, d.claimants = make([]claim, len(parent.children)), make([]*Queue, len(parent.children))
+	}
+	for resource := range parent.settings.Policy.dividedTypes(d.types) {
+		d.split(parent, resource)
+	}
+	for _, child := range parent.children {
+		if len(child.children) > 0 {
+			d.descend(child)
+		}
+	}
+}
+
+func (d *divider) split(parent *Queue, resource int) {
+	claims, claimants := d.claims[:0], d.claimants[:0]
+	var fixed int64
+	for _, child := range parent.children {
+		share := &child.shares[d.kind][resource]
+		switch {
+		case child.max[resource] <= 0, d.kind == instantaneous && child.slots.running == 0:
+			*share = 0
+		case child.weight > 0:
+			claims = append(claims, newClaim(child.weight, child.min[resource], child.max[resource]))
+			claimants = append(claimants, child)
+		default:
+			*share = child.min[resource]
+			fixed = addSaturating(fixed, *share)
+		}
+	}
+	if len(claims) == 0 {
+		return
+	}
+	ratio := findRatio(claims, parent.shares[d.kind][resource]-fixed)
+	for i, child := range claimants {
+		child.shares[d.kind][resource] = claims[i].at(ratio)
+	}
+}
+
+// masterLimit is the most that the masters of a leaf may hold. Where the share is 0, as it always is for vcores under the
+// fair policy, the fraction is taken of what the queue could still get.
+func masterLimit(share, most, unallocated *vector, fraction float32) vector {
+	var limit vector
+	for i, base := range share {
+		if base == 0 {
+			base = min(unallocated[i], most[i])
+		}
+		limit[i] = truncate(math.Ceil(float64(base) * float64(fraction)))
+	}
+	return limit
+}

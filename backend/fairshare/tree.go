@@ -1,0 +1,349 @@
+package fairshare
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"unicode"
+
+	"yarndeck/backend/api"
+)
+
+// Tree is the state of one Fair Scheduler. Usage, demand and the order of service are always current. Shares, as in
+// Hadoop, are those of the last Update.
+type Tree struct {
+	config   *Config
+	declared map[string]*Declared
+	types    resourceTypes
+	cluster  vector
+	root     *Queue
+	queues   map[string]*Queue
+	apps     map[string]*App
+	users    map[string]*gate
+	// staleShares marks the kinds of share that Update has to compute.
+	staleShares [2]bool
+	// staleLines is set while the lines need building afresh, which the first Assign after it does.
+	staleLines bool
+	// reshaping is set while a declared queue waits for an old one to empty.
+	reshaping bool
+}
+
+// Queue is one queue of a Tree.
+type Queue struct {
+	shares [2]vector
+	max    vector
+	slots  gate
+	// children are sorted by path.
+	children []*Queue
+	contender
+	parent *Queue
+	leaf   bool
+	// A queue that is neither declared nor entitled lasts only while it holds something.
+	declared bool
+	// entitlement is the weight given by SetReservations.
+	entitlement *float32
+	settings    Settings
+
+	// wanted is the demand before it is cut to the maximum.
+	wanted, masterUsed vector
+	// apps and containers count the subtree; pendingApps is kept on leaves.
+	apps, containers, pendingApps int64
+	lastAtMinShareMs              int64
+	offers
+}
+
+// New returns the declared queues on a cluster of no size. As in Hadoop, a queue whose policy its parent forbids is left
+// out with its subtree. Resource types past MaxResourceTypes are ignored.
+func New(config *Config) *Tree {
+	t := &Tree{
+		types:  config.ResourceTypes[:min(len(config.ResourceTypes), MaxResourceTypes-firstOther)],
+		root:   &Queue{contender: contender{name: Root}},
+		queues: make(map[string]*Queue, len(config.Queues)+1),
+		apps:   map[string]*App{},
+		users:  map[string]*gate{},
+	}
+	t.queues[Root] = t.root
+	t.Reload(config)
+	return t
+}
+
+// Reload takes new settings and keeps the applications and resource types. It may let held applications run, and holds
+// none back. A queue that turns from leaf to parent, or the reverse, does so at the first Update after it has emptied.
+func (t *Tree) Reload(config *Config) {
+	t.config, t.declared = config, make(map[string]*Declared, len(config.Queues))
+	for i := range config.Queues {
+		t.declared[config.Queues[i].Path] = &config.Queues[i]
+	}
+	t.adoptPolicies(t.root)
+	for q := range t.Queues() {
+		policy := q.settings.Policy
+		t.configure(q)
+		q.settings.Policy, q.shares = policy, [2]vector{}
+	}
+	t.prune(t.root)
+	t.createDeclared()
+	t.recount(t.root)
+	t.readmit()
+	t.divide(steady)
+	t.divide(instantaneous)
+	t.staleShares = [2]bool{}
+}
+
+// adoptPolicies stops at the first child whose new policy its parent's forbids, so that queues from there up keep theirs.
+func (t *Tree) adoptPolicies(q *Queue) bool {
+	policy := t.policyOf(q.name)
+	for _, child := range q.children {
+		if !policy.Allows(t.policyOf(child.name)) || !t.adoptPolicies(child) {
+			return false
+		}
+	}
+	q.settings.Policy = policy
+	return true
+}
+
+func (t *Tree) policyOf(path string) Policy {
+	if declared := t.declared[path]; declared != nil {
+		return declared.Policy
+	}
+	return t.config.Defaults.Policy
+}
+
+func (t *Tree) configure(q *Queue) {
+	declared := t.declared[q.name]
+	q.declared = declared != nil || q.parent == nil
+	switch {
+	case declared != nil:
+		q.settings = declared.Settings
+	case q.parent == nil:
+		q.settings = t.config.Inherit(nil)
+	default:
+		q.settings = t.config.Inherit(&q.parent.settings)
+		if limit := q.parent.settings.MaxChild; limit != nil {
+			q.settings.Max = *limit
+		}
+	}
+	if q.entitlement != nil && q.parent.settings.Reservable {
+		q.settings.Weight = *q.entitlement
+	} else {
+		q.entitlement = nil
+	}
+	q.weight, q.min, q.slots.limit = q.settings.Weight, t.types.vector(q.settings.Min), q.settings.MaxApps
+	t.resolveMax(q)
+}
+
+func (t *Tree) resolveMax(q *Queue) {
+	q.max = t.types.limit(&q.settings.Max, &t.cluster)
+	q.max.raise(&q.min)
+}
+
+// recount brings the maxima and demand of a subtree in line with the settings and the cluster.
+func (t *Tree) recount(q *Queue) {
+	t.resolveMax(q)
+	if !q.leaf {
+		q.wanted = vector{}
+	}
+	for _, child := range q.children {
+		t.recount(child)
+		q.wanted.add(&child.demand, 1)
+	}
+	q.demand = q.wanted
+	q.demand.cut(&q.max)
+	t.staleLines = true
+}
+
+func (t *Tree) createDeclared() {
+	t.reshaping = false
+	grown := map[*Queue]bool{}
+	for i := range t.config.Queues {
+		declared := &t.config.Queues[i]
+		if old := t.queues[declared.Path]; old != nil {
+			if old.leaf == declared.Leaf || old == t.root {
+				continue
+			}
+			if old.apps > 0 {
+				t.reshaping = true
+				continue
+			}
+			t.remove(old)
+		}
+		above, _ := SplitPath(declared.Path)
+		if parent := t.queues[above]; parent != nil && !parent.leaf {
+			if q, err := t.draft(parent, declared.Path, declared.Leaf); err == nil {
+				t.queues[q.name], parent.children, grown[parent] = q, append(parent.children, q), true
+			}
+		}
+	}
+	for parent := range grown {
+		slices.SortFunc(parent.children, byStart)
+		t.staleShares[steady] = true
+	}
+}
+
+// draft makes a queue that knows its parent but is not yet part of the tree.
+func (t *Tree) draft(parent *Queue, path string, leaf bool) (*Queue, error) {
+	q := &Queue{contender: contender{name: path}, parent: parent, leaf: leaf}
+	t.configure(q)
+	switch policy := q.settings.Policy; {
+	case !parent.settings.Policy.Allows(policy):
+		return nil, fmt.Errorf("%s cannot be created: %s is not allowed under %s", path, policy, parent.settings.Policy)
+	case policy == FIFO && !leaf:
+		return nil, fmt.Errorf("%s cannot be created: fifo is for leaves only", path)
+	}
+	return q, nil
+}
+
+// Target returns the leaf at path, or the reason why no application can go there. A leaf that does not exist yet is
+// returned as it would be created, and the tree is left as it is.
+func (t *Tree) Target(path string) (*Queue, error) {
+	path = FullPath(path)
+	for name := range strings.SplitSeq(path, ".") {
+		if name == "" || name != TrimName(name) {
+			return nil, fmt.Errorf("%q is not a valid queue name", path)
+		}
+	}
+	q, err := t.findOrDraft(path, true)
+	if err == nil && !q.leaf {
+		return nil, fmt.Errorf("%s is not a leaf queue", path)
+	}
+	return q, err
+}
+
+// TrimName removes the white space that a queue's name may not begin or end with.
+func TrimName(name string) string { return strings.TrimFunc(name, unicode.IsSpace) }
+
+func (t *Tree) findOrDraft(path string, leaf bool) (*Queue, error) {
+	if q := t.queues[path]; q != nil {
+		return q, nil
+	}
+	above, _ := SplitPath(path)
+	parent, err := t.findOrDraft(above, false)
+	if err != nil {
+		return nil, err
+	}
+	if parent.leaf {
+		return nil, fmt.Errorf("%s cannot be created: %s is a leaf queue", path, above)
+	}
+	return t.draft(parent, path, leaf)
+}
+
+func (t *Tree) attach(q *Queue) {
+	for ; t.queues[q.name] == nil; q = q.parent {
+		t.queues[q.name] = q
+		q.parent.children = insertSorted(q.parent.children, q, byStart)
+		t.staleShares[steady] = true
+	}
+}
+
+func (t *Tree) remove(q *Queue) {
+	q.parent.children = removeSorted(q.parent.children, q, byStart)
+	q.walk(func(gone *Queue) bool {
+		delete(t.queues, gone.name)
+		return true
+	})
+	t.staleShares[steady] = true
+}
+
+func (q *Queue) disposable() bool {
+	return !q.declared && q.entitlement == nil && q.apps == 0 && len(q.children) == 0
+}
+
+func (t *Tree) prune(q *Queue) {
+	q.children = slices.DeleteFunc(q.children, func(child *Queue) bool {
+		t.prune(child)
+		if child.disposable() {
+			delete(t.queues, child.name)
+			t.staleShares[steady] = true
+		}
+		return child.disposable()
+	})
+}
+
+// SetCluster sets the total of the nodes in service. It visits every queue, so call it once for a batch of nodes.
+func (t *Tree) SetCluster(total *api.Resource) {
+	if size := t.types.vector(total); size != t.cluster {
+		t.cluster, t.staleShares = size, [2]bool{true, true}
+		t.recount(t.root)
+	}
+}
+
+// SetReservations makes the given leaves, by name and weight, the children of a reservable queue. An earlier child that is
+// not named again goes when it is empty.
+func (t *Tree) SetReservations(plan string, weights map[string]float32) error {
+	parent := t.Queue(plan)
+	if parent == nil || parent.leaf || !parent.settings.Reservable {
+		return fmt.Errorf("%s is not a reservable queue", plan)
+	}
+	entitled := make(map[*Queue]float32, len(weights))
+	for name, weight := range weights {
+		q, err := t.Target(parent.name + "." + name)
+		if err != nil {
+			return err
+		}
+		if q.parent != parent {
+			return fmt.Errorf("%q is not a valid queue name", name)
+		}
+		entitled[q] = weight
+	}
+	for q := range entitled {
+		t.attach(q)
+	}
+	for _, q := range parent.children {
+		before := q.weight
+		q.entitlement = nil
+		if weight, named := entitled[q]; named {
+			q.entitlement = &weight
+		}
+		if t.configure(q); q.weight != before {
+			t.staleShares = [2]bool{true, true}
+			t.requeue(q)
+		}
+	}
+	t.prune(parent)
+	return nil
+}
+
+// Update computes the shares, as the scheduler does twice a second.
+func (t *Tree) Update(nowMs int64) {
+	if t.reshaping {
+		t.createDeclared()
+	}
+	for kind, stale := range t.staleShares {
+		if stale {
+			t.divide(shareKind(kind))
+		}
+	}
+	t.staleShares = [2]bool{}
+	for q := range t.Queues() {
+		if q.limited {
+			q.reopen()
+		}
+		if q.leaf && q.used[memory] >= min(q.min[memory], q.demand[memory]) {
+			q.lastAtMinShareMs = nowMs
+		}
+	}
+}
+
+// Queue returns nil if there is none at path, which may leave out "root.".
+func (t *Tree) Queue(path string) *Queue { return t.queues[FullPath(path)] }
+
+// Queues yields parents first, and siblings by name.
+func (t *Tree) Queues() iter.Seq[*Queue] {
+	return func(yield func(*Queue) bool) { t.root.walk(yield) }
+}
+
+func (q *Queue) walk(yield func(*Queue) bool) bool {
+	return yield(q) && !slices.ContainsFunc(q.children, func(child *Queue) bool { return !child.walk(yield) })
+}
+
+// Path is the queue's name from root.
+func (q *Queue) Path() string { return q.name }
+
+// Leaf reports whether the queue takes applications.
+func (q *Queue) Leaf() bool { return q.leaf }
+
+// Declared reports whether the allocation file names the queue. Root always counts.
+func (q *Queue) Declared() bool { return q.declared }
+
+// Settings returns those in force.
+func (q *Queue) Settings() Settings { return q.settings }
