@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/api"
+	"yarndeck/ui/cli/output"
+)
+
+func auditCommand(inv *invocation) *cobra.Command {
+	return listCommand(inv, &cobra.Command{
+		Use:   "audit",
+		Short: "List the changes made to this target, newest first",
+		Long:  "Refused changes are listed too. An entry's id is what retry and undo take.",
+		Example: `yarndeck --demo audit
+yarndeck --demo audit --filter outcomes=refused -o json`,
+	}, listing[*api.Report]{
+		kind:  api.Kind_KIND_AUDIT,
+		table: api.AuditTable(),
+		layout: output.Layout[*api.Report]{
+			Cut: []string{"command"},
+			Restyle: func(entry *api.Report, column string, cell output.Cell) output.Cell {
+				if column == "outcomes" && !inv.flags.wide {
+					return outcomeSummary(entry)
+				}
+				return cell
+			},
+		},
+	})
+}
+
+// outcomeSummary groups the sub-clusters by result, failures first so that they survive a cut: "refused: west; applied: east".
+func outcomeSummary(entry *api.Report) output.Cell {
+	var groups []string
+	tone := output.Plain
+	for result := api.Result_RESULT_UNKNOWN; result > api.Result_RESULT_UNSPECIFIED; result-- {
+		var names []string
+		for _, outcome := range entry.Outcomes {
+			if outcome.Result == result {
+				names = append(names, outcome.SubCluster)
+			}
+		}
+		if len(names) > 0 {
+			groups = append(groups, api.Word(result)+": "+strings.Join(names, ", "))
+			tone = max(tone, resultTone(result))
+		}
+	}
+	if len(groups) == 0 && len(entry.Violations) > 0 {
+		return output.Cell{Text: "refused", Tone: output.Bad}
+	}
+	return output.Cell{Text: strings.Join(groups, "; "), Tone: tone}
+}
+
+func resultTone(result api.Result) output.Tone {
+	switch {
+	case result.Failed():
+		return output.Bad
+	case result == api.Result_RESULT_APPLIED:
+		return output.Good
+	case result == api.Result_RESULT_SKIPPED:
+		return output.Faint
+	}
+	return output.Plain
+}

@@ -1,0 +1,231 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/api"
+	"yarndeck/ui/cli/output"
+)
+
+// changeCommand makes cmd preview, confirm and apply the change that build makes of its arguments. Build sets only the
+// change's kind.
+func changeCommand(inv *invocation, cmd *cobra.Command, build func(ctx context.Context, args []string) (*api.Change, error)) *cobra.Command {
+	if cmd.ValidArgs == nil {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, flags := cmd.Context(), &inv.flags
+		change, err := build(ctx, args)
+		if err != nil {
+			return err
+		}
+		if !flags.dryRun && !flags.yes && !inv.env.Interactive {
+			return usagef("there is no terminal to ask on: give --yes to apply the change, or --dry-run to preview it")
+		}
+		change.SubClusters, change.All, change.Partial = flags.subClusters, flags.all, flags.partial
+		return inv.withBackend(ctx, func(client api.DeckClient) error {
+			run := &changeRun{inv: inv, client: client, text: newReportText(inv.out, inv.screen(), flags.wide)}
+			return run.carryOut(ctx, change)
+		})
+	}
+	return takes(cmd, "sub-cluster", "all", "output", "wide", "dry-run", "yes", "partial")
+}
+
+// changeRun is one change on its way from the command line to its outcomes.
+type changeRun struct {
+	inv    *invocation
+	client api.DeckClient
+	text   *reportText
+}
+
+func (r *changeRun) carryOut(ctx context.Context, change *api.Change) error {
+	flags := &r.inv.flags
+	if flags.yes && !flags.dryRun {
+		return r.apply(ctx, &api.ApplyRequest{What: &api.ApplyRequest_Change{Change: change}})
+	}
+	plan, err := r.client.Plan(ctx, &api.PlanRequest{Change: change, DryRun: flags.dryRun})
+	if err != nil {
+		return err
+	}
+	if flags.dryRun || plan.PlanToken == "" {
+		return r.conclude(ctx, plan)
+	}
+	if err := r.confirm(ctx, plan); err != nil {
+		return err
+	}
+	return r.apply(ctx, &api.ApplyRequest{What: &api.ApplyRequest_PlanToken{PlanToken: plan.PlanToken}})
+}
+
+// confirm shows the preview on standard error, which is the terminal even when the result is redirected, and asks.
+func (r *changeRun) confirm(ctx context.Context, plan *api.Report) error {
+	session, err := r.client.Describe(ctx, &api.DescribeRequest{})
+	if err != nil {
+		return err
+	}
+	terminal := bufio.NewWriter(r.inv.env.Stderr)
+	preview := newReportText(terminal, r.inv.screen(), r.inv.flags.wide)
+	preview.whole(plan)
+	fmt.Fprintf(terminal, "\nApply this to %s? [y/N] ", api.CleanText(session.Target))
+	if err := terminal.Flush(); err != nil {
+		return err
+	}
+	answer, err := interruptibly(ctx, func() ([]byte, error) {
+		return bufio.NewReader(r.inv.env.Stdin).ReadSlice('\n')
+	})
+	if err != nil {
+		r.inv.note("")
+	}
+	if word := strings.ToLower(strings.TrimSpace(string(answer))); err != nil || word != "y" && word != "yes" {
+		r.inv.note("Nothing was changed.")
+		if ctx.Err() != nil {
+			return exitInterrupted
+		}
+		return exitFailed
+	}
+	r.text.previewed = plan
+	return nil
+}
+
+// apply waits for every outcome, whatever becomes of ctx or of standard output: what has been sent cannot be called back.
+func (r *changeRun) apply(ctx context.Context, request *api.ApplyRequest) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	lasting := context.WithoutCancel(ctx)
+	stream, err := r.client.Apply(lasting, request)
+	if err != nil {
+		return err
+	}
+	var latest *api.Report
+	for {
+		report, err := r.await(ctx, stream)
+		if ctx.Err() != nil {
+			ctx = lasting // an interrupt is answered once
+		}
+		switch {
+		case errors.Is(err, io.EOF) && latest != nil:
+			return r.conclude(lasting, latest)
+		case err != nil && latest == nil:
+			return err
+		case err != nil:
+			r.inv.complain(causeOf(err))
+			abandon(latest)
+			return r.conclude(lasting, latest)
+		}
+		if latest = report; r.inv.flags.format == formatTable {
+			r.text.progress(report)
+			r.inv.out.Flush()
+		}
+	}
+}
+
+// await receives the next report, and explains the wait to a caller who interrupts it.
+func (r *changeRun) await(ctx context.Context, stream api.Deck_ApplyClient) (*api.Report, error) {
+	var report *api.Report
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		report, err = stream.Recv()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return report, err
+	case <-ctx.Done():
+		r.inv.complain("the change is under way and cannot be stopped; waiting for its outcomes, which audit will show too")
+		err := <-done
+		return report, err
+	}
+}
+
+// abandon marks the outcomes that were still awaited when the stream broke.
+func abandon(report *api.Report) {
+	for _, outcome := range report.Outcomes {
+		if outcome.Result == api.Result_RESULT_PLANNED {
+			outcome.Result, outcome.Message = api.Result_RESULT_UNKNOWN, "the outcome did not arrive; see audit"
+		}
+	}
+}
+
+// conclude prints what is left of the final report, and returns the command's ending.
+func (r *changeRun) conclude(ctx context.Context, report *api.Report) error {
+	if r.inv.flags.format == formatTable {
+		r.text.whole(report)
+		r.advise(ctx, report)
+		return changeExit(report)
+	}
+	if r.inv.flags.format == formatCSV {
+		printRows(r.inv, outcomeColumns(report), report.Outcomes)
+	} else if err := output.Document(r.inv.out, api.Record(reportFields(report)...)); err != nil {
+		return err
+	}
+	r.inv.complainOfReport(report)
+	return changeExit(report)
+}
+
+// complainOfReport gives the reasons for a failure to whoever reads standard error while a program reads the result.
+func (inv *invocation) complainOfReport(report *api.Report) {
+	for _, violation := range report.Violations {
+		inv.complain(violation.Message)
+	}
+	for _, outcome := range report.Outcomes {
+		if outcome.Result.Failed() && len(report.Violations) == 0 {
+			inv.complain(outcome.SubCluster + ": " + api.Word(outcome.Result) + ": " + outcome.Message)
+		}
+	}
+}
+
+// advise says where the change leaves things, and how to go on from there.
+func (r *changeRun) advise(ctx context.Context, report *api.Report) {
+	switch {
+	case r.inv.flags.dryRun:
+		r.inv.note("This was a dry run: nothing was changed.")
+	case len(report.Violations) > 0:
+		r.inv.note("Nothing was changed.")
+	}
+	if report.Id == 0 || !report.Retriable && !report.Undoable {
+		return
+	}
+	session, err := r.client.Describe(ctx, &api.DescribeRequest{})
+	if err != nil {
+		return
+	}
+	program := strings.TrimSpace("yarndeck " + session.TargetFlags)
+	if report.Retriable {
+		r.inv.note(fmt.Sprintf("To retry where it failed: %s retry %d", program, report.Id))
+	}
+	if report.Undoable {
+		r.inv.note(fmt.Sprintf("To undo: %s undo %d", program, report.Id))
+	}
+}
+
+func hasResult(report *api.Report, result api.Result) bool {
+	return slices.ContainsFunc(report.Outcomes, func(outcome *api.Outcome) bool { return outcome.Result == result })
+}
+
+func changeExit(report *api.Report) error {
+	if hasResult(report, api.Result_RESULT_UNKNOWN) {
+		return exitPartial
+	}
+	if len(report.Violations) > 0 {
+		return exitFailed // a violation anywhere sends nothing
+	}
+	failed, asked := 0, 0
+	for _, outcome := range report.Outcomes {
+		if outcome.Result != api.Result_RESULT_SKIPPED {
+			asked++
+		}
+		if outcome.Result.Failed() {
+			failed++
+		}
+	}
+	return exitFor(failed, asked)
+}

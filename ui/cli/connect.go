@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+
+	"yarndeck/backend/api"
+)
+
+// withBackend connects to the target for the length of use. Once it is up, the connection outlives an interrupt, so that
+// a change under way can end and be recorded.
+func (inv *invocation) withBackend(ctx context.Context, use func(api.DeckClient) error) error {
+	target := inv.flags.target
+	if name := inv.flags.scenarioFile; name != "" {
+		content, err := inv.readFile(ctx, name)
+		if err != nil {
+			return err
+		}
+		target.Scenario, target.ScenarioName = content, fileName(name)
+	}
+	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer end()
+	detach := context.AfterFunc(ctx, end)
+	client, connection, err := inv.env.Connect(lasting, target)
+	detach()
+	if err != nil {
+		return err
+	}
+	defer connection.Close()
+	return use(client)
+}
+
+// receive hands each message of a stream to handle, until the stream ends or either fails.
+func receive[M any](stream interface{ Recv() (*M, error) }, handle func(*M) error) error {
+	for {
+		message, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = handle(message)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// maxFileMiB is several times a file that labels each of 100,000 hosts.
+const maxFileMiB = 32
+
+// readFile reads a file argument, where "-" is standard input.
+func (inv *invocation) readFile(ctx context.Context, name string) ([]byte, error) {
+	if name == "-" {
+		if inv.stdinTaken {
+			return nil, usagef("only one file can be read from standard input")
+		}
+		inv.stdinTaken = true
+	}
+	content, err := interruptibly(ctx, func() ([]byte, error) {
+		source := inv.env.Stdin
+		if name != "-" {
+			file, err := inv.env.OpenFile(name)
+			if err != nil {
+				return nil, err
+			}
+			defer file.Close()
+			source = file
+		}
+		return io.ReadAll(io.LimitReader(source, maxFileMiB<<20+1))
+	})
+	if pathErr, is := errors.AsType[*fs.PathError](err); is {
+		err = pathErr.Err
+	}
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("cannot read %s: %w", fileName(name), err)
+	case len(content) > maxFileMiB<<20:
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", fileName(name), maxFileMiB)
+	}
+	return content, nil
+}
+
+// fileName is what messages call a file argument.
+func fileName(name string) string {
+	if name == "-" {
+		return "standard input"
+	}
+	return name
+}
+
+// interruptibly waits for a read that cannot be cancelled, or for ctx. An abandoned read ends when its source is closed.
+func interruptibly(ctx context.Context, read func() ([]byte, error)) ([]byte, error) {
+	var content []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		content, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return content, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}

@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/api"
+	"yarndeck/ui"
+)
+
+func dashboardCommand(inv *invocation) *cobra.Command {
+	options := ui.Options{Input: inv.env.Stdin, Output: inv.env.Stdout, Environ: inv.env.Environ, Theme: "auto"}
+	cmd := &cobra.Command{
+		Use:   "yarndeck [COMMAND]",
+		Short: "Watch and change Hadoop YARN clusters",
+		Long:  "With no command it opens the dashboard, on the embedded federation unless a flag names another target.",
+		Example: `yarndeck
+yarndeck --demo queues
+yarndeck --rm east=rm1:8088 --rm west=rm2:8088 refresh queues`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !inv.env.Interactive || inv.env.TerminalWidth == 0 {
+				return usagef("the dashboard needs a terminal; in a script or a pipe, give a command such as status")
+			}
+			inv.flags.target.Live, options.ASCII = true, inv.flags.ascii
+			return inv.withBackend(cmd.Context(), func(client api.DeckClient) error { return ui.Run(cmd.Context(), client, options) })
+		},
+	}
+	themes := choice{&options.Theme, []string{"auto", "dark", "light"}}
+	cmd.Flags().Var(themes, "theme", "the dashboard's `COLOURS`: auto, dark or light")
+	inv.offer(cmd, "theme", func() []string { return themes.words })
+	return takes(cmd, "ascii")
+}

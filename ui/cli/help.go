@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"yarndeck/ui/cli/output"
+)
+
+func helpCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "help [COMMAND]",
+		Short: "Describe a command",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			topic, rest, err := cmd.Root().Find(args)
+			if err == nil && topic.HasSubCommands() {
+				err = noArguments(topic, rest)
+			}
+			if err != nil {
+				return err
+			}
+			return topic.Help()
+		},
+	}
+}
+
+func (inv *invocation) help(cmd *cobra.Command, _ []string) {
+	screen := inv.screen()
+	screen.Width = min(cmp.Or(screen.Width, 80), 100)
+	section := func(title, body string) {
+		if body != "" {
+			fmt.Fprintf(inv.out, "\n%s\n%s", screen.Paint(output.Heading, title+":"), body)
+		}
+	}
+	inv.out.WriteString(screen.Hang("", strings.TrimSpace(cmd.Short+". "+cmd.Long)))
+	cmd.DisableFlagsInUseLine = true
+	section("Usage", "  "+cmd.UseLine()+" [flags]\n")
+	if cmd.Example != "" {
+		section("Examples", "  "+strings.ReplaceAll(cmd.Example, "\n", "\n  ")+"\n")
+	}
+	for _, group := range []string{"", groupReading, groupChanging, groupOther} {
+		section(cmp.Or(group, "Commands"), commandList(screen, cmd, group))
+	}
+	section("Flags", flagList(screen, inv.flags.of(cmd)))
+	if columns := annotation(cmd, annotationColumns); len(columns) > 0 {
+		section("Columns", screen.Hang("  ", strings.Join(columns, ", ")))
+	}
+	if cmd.HasParent() {
+		inv.out.WriteString("\nFor the flags that name a cluster, such as --demo and --rm, see yarndeck --help.\n")
+		return
+	}
+	section("Target flags, for every command", flagList(screen, inv.flags.naming))
+	section("Exit status", screen.Hang("  ", "0 all well; 1 invalid, or failed everywhere; 2 wrong usage; "+
+		"3 failed on some sub-clusters, or an outcome is unknown"))
+}
+
+// of returns a command's own flags and the selective ones that it takes.
+func (f *sharedFlags) of(cmd *cobra.Command) *pflag.FlagSet {
+	set := newFlagSet()
+	cmd.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) {
+		if flag.Annotations[cobra.FlagSetByCobraAnnotation] == nil {
+			set.AddFlag(flag)
+		}
+	})
+	f.selective.VisitAll(func(flag *pflag.Flag) {
+		if slices.Contains(annotation(cmd, annotationFlags), flag.Name) {
+			set.AddFlag(flag)
+		}
+	})
+	return set
+}
+
+func commandList(screen output.Screen, parent *cobra.Command, group string) string {
+	var terms [][2]string
+	for _, child := range parent.Commands() {
+		if child.GroupID == group && child.IsAvailableCommand() {
+			terms = append(terms, [2]string{child.Name(), child.Short})
+		}
+	}
+	return termList(screen, terms)
+}
+
+func flagList(screen output.Screen, flags *pflag.FlagSet) string {
+	var terms [][2]string
+	flags.VisitAll(func(flag *pflag.Flag) {
+		placeholder, usage := pflag.UnquoteUsage(flag)
+		short := "    "
+		if flag.Shorthand != "" {
+			short = "-" + flag.Shorthand + ", "
+		}
+		if !slices.Contains([]string{"", "false", "[]", "0s"}, flag.DefValue) {
+			usage += " (default " + flag.DefValue + ")"
+		}
+		terms = append(terms, [2]string{short + "--" + flag.Name + " " + placeholder, usage})
+	})
+	return termList(screen, terms)
+}
+
+func termList(screen output.Screen, terms [][2]string) string {
+	width := 0
+	for _, term := range terms {
+		width = max(width, len(term[0]))
+	}
+	var list strings.Builder
+	for _, term := range terms {
+		list.WriteString(screen.Hang(fmt.Sprintf("  %-*s  ", width, term[0]), term[1]))
+	}
+	return list.String()
+}

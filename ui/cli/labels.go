@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/api"
+	"yarndeck/ui/cli/output"
+)
+
+// noLabel is what people are shown for the default partition. No label can have this name.
+const noLabel = "(none)"
+
+func labelsCommand(inv *invocation) *cobra.Command {
+	cmd := listCommand(inv, &cobra.Command{
+		Use:   "labels",
+		Short: "List the node labels, and edit them",
+		Example: `yarndeck --demo labels
+yarndeck --demo labels add fpga --dry-run`,
+	}, listing[*api.Partition]{
+		kind:   api.Kind_KIND_LABELS,
+		table:  api.PartitionTable(),
+		layout: output.Layout[*api.Partition]{Spare: []string{"nodes", "used"}},
+	})
+	cmd.AddCommand(labelMapCommand(inv))
+	return cmd
+}
+
+func labelMapCommand(inv *invocation) *cobra.Command {
+	scope := &api.Scope{}
+	cmd := listCommand(inv, &cobra.Command{
+		Use:   "map [LABEL...]",
+		Short: "List which host or node has which label",
+		Long:  "Port 0 is a whole host, whose nodes inherit its label. Nodes that are not running are listed too.",
+		Example: `yarndeck --demo labels map gpu
+yarndeck --demo labels map --unlabelled -o csv`,
+		Args: cobra.ArbitraryArgs,
+	}, listing[*api.LabelMapping]{
+		kind:  api.Kind_KIND_LABEL_MAPPINGS,
+		table: api.MappingTable(),
+		scope: func(names []string) (*api.Scope, error) {
+			scope.Labels = names
+			return scope, nil
+		},
+		layout: output.Layout[*api.LabelMapping]{Restyle: func(row *api.LabelMapping, column string, cell output.Cell) output.Cell {
+			if column == "label" && row.Label == "" {
+				cell.Text = noLabel
+			}
+			return cell
+		}},
+	})
+	cmd.Flags().BoolVar(&scope.Unlabelled, "unlabelled", false, "the nodes that have no label too")
+	return cmd
+}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/api"
+	"yarndeck/ui/cli/output"
+)
+
+// listing is one kind of row that the backend lists.
+type listing[R api.Row] struct {
+	kind   api.Kind
+	table  *api.Table[R]
+	layout output.Layout[R]
+	// scope narrows the kind by the command's arguments and own flags. It may be nil.
+	scope func(args []string) (*api.Scope, error)
+	// showsFailures says that a sub-cluster that fails has a row too, so that there is a result even if all do.
+	showsFailures bool
+}
+
+// listCommand makes cmd print a listing. Unless cmd says otherwise, it takes no arguments.
+func listCommand[R api.Row](inv *invocation, cmd *cobra.Command, l listing[R]) *cobra.Command {
+	if cmd.Args == nil {
+		cmd.Args = noArguments
+	}
+	for _, column := range l.table.Columns {
+		annotate(cmd, annotationColumns, column.Name)
+	}
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		query := &api.Query{Kind: l.kind, SubClusters: inv.flags.subClusters, Filter: inv.flags.filter, Sort: inv.flags.sort}
+		if l.scope != nil {
+			if query.Scope, err = l.scope(args); err != nil {
+				return err
+			}
+		}
+		return inv.withBackend(cmd.Context(), func(client api.DeckClient) error { return l.print(cmd.Context(), inv, client, query) })
+	}
+	return takes(cmd, "sub-cluster", "all", "output", "filter", "sort", "wide")
+}
+
+func (l listing[R]) print(ctx context.Context, inv *invocation, client api.DeckClient, query *api.Query) error {
+	stream, err := client.List(ctx, query)
+	if err != nil {
+		return err
+	}
+	first, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	answered := slices.ContainsFunc(first.Sources, func(source *api.Source) bool { return source.Error == "" })
+	if !answered && len(first.Sources) > 0 && !l.showsFailures {
+		return inv.reportSources(first.Sources)
+	}
+	rows := newRows(inv, l.table.Columns, l.layout, first.ResourceTypes)
+	add := func(page *api.Page) error {
+		rows.Add(*l.table.Rows(page))
+		return inv.out.Flush()
+	}
+	if err = add(first); err == nil {
+		err = receive(stream, add)
+	}
+	if err != nil && !closedPipe(err) {
+		return err
+	}
+	endRows(inv, rows)
+	if first.Matched == 0 && inv.flags.format == formatTable {
+		inv.note(l.emptiness(first))
+	}
+	return inv.reportSources(first.Sources)
+}
+
+func (l listing[R]) emptiness(page *api.Page) string {
+	text := fmt.Sprintf("No %ss", l.table.Noun)
+	if page.Total > 0 {
+		text = fmt.Sprintf("The filter matches none of %s", api.Count(page.Total, l.table.Noun))
+	}
+	if slices.ContainsFunc(page.Sources, func(source *api.Source) bool { return source.Error != "" }) {
+		text += " on the sub-clusters that answered"
+	}
+	return text + "."
+}
+
+// reportSources names each sub-cluster that failed, and returns the command's ending.
+func (inv *invocation) reportSources(sources []*api.Source) error {
+	failed := 0
+	for _, source := range sources {
+		if source.Error != "" {
+			failed++
+			inv.complain(strings.TrimPrefix(source.SubCluster+": ", ": ") + source.Error)
+		}
+	}
+	return exitFor(failed, len(sources))
+}
+
+func newRows[R api.Row](inv *invocation, columns []api.Column[R], layout output.Layout[R], resourceTypes []string) output.Rows[R] {
+	switch inv.flags.format {
+	case formatJSON:
+		return output.JSON(inv.out, columns)
+	case formatCSV:
+		return output.CSV(inv.out, columns, resourceTypes)
+	}
+	return &output.Table[R]{Out: inv.out, Screen: inv.screen(), Columns: columns, Layout: layout, Wide: inv.flags.wide}
+}
+
+func endRows[R api.Row](inv *invocation, rows output.Rows[R]) {
+	rows.End()
+	if table, is := rows.(*output.Table[R]); is && len(table.LeftOut) > 0 {
+		inv.note("No room for " + strings.Join(table.LeftOut, ", ") + "; --wide shows all.")
+	}
+}
+
+// printRows writes rows that are already at hand, in the format asked for.
+func printRows[R api.Row](inv *invocation, columns []api.Column[R], all []R) {
+	rows := newRows(inv, columns, output.Layout[R]{}, nil)
+	rows.Add(all)
+	endRows(inv, rows)
+}
+
+// column declares a column that tables always show.
+func column[R api.Row](name string, valueType api.Type, get func(R) api.Value) api.Column[R] {
+	return api.Column[R]{Name: name, Type: valueType, Get: get}
+}
+
+// toneByWord colours one column by the word in it.
+func toneByWord[R api.Row](column string, tones map[string]output.Tone) func(R, string, output.Cell) output.Cell {
+	return func(_ R, name string, cell output.Cell) output.Cell {
+		if name == column {
+			cell.Tone = tones[cell.Text]
+		}
+		return cell
+	}
+}

@@ -1,0 +1,133 @@
+// Package output writes rows and documents as JSON, CSV and tables, from the columns that the API declares.
+//
+// Everything is written to a bufio.Writer, which keeps its first error: the caller's Flush reports it.
+package output
+
+import (
+	"bufio"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"yarndeck/backend/api"
+)
+
+// Rows takes a listing in batches. Without End the output is visibly unfinished, so that it cannot pass for a result.
+type Rows[R api.Row] interface {
+	Add(rows []R)
+	End()
+}
+
+type jsonRows[R api.Row] struct {
+	out     *bufio.Writer
+	columns []api.Column[R]
+	keys    [][]byte
+	line    []byte
+	started bool
+}
+
+// JSON writes one list, with an object on each line.
+func JSON[R api.Row](out *bufio.Writer, columns []api.Column[R]) Rows[R] {
+	keys := make([][]byte, len(columns))
+	for i, column := range columns {
+		keys[i] = appendKey(nil, i, column.Name)
+	}
+	return &jsonRows[R]{out: out, columns: columns, keys: keys}
+}
+
+func (j *jsonRows[R]) Add(rows []R) {
+	for _, row := range rows {
+		opening := "[\n{"
+		if j.started {
+			opening = ",\n{"
+		}
+		line := append(j.line[:0], opening...)
+		for i, column := range j.columns {
+			line = appendJSON(append(line, j.keys[i]...), column.Get(row))
+		}
+		j.line, j.started = append(line, '}'), true
+		j.out.Write(j.line)
+	}
+}
+
+func (j *jsonRows[R]) End() {
+	if j.started {
+		j.out.WriteString("\n]\n")
+	} else {
+		j.out.WriteString("[]\n")
+	}
+}
+
+// Document writes one value as indented JSON.
+func Document(out *bufio.Writer, value api.Value) error {
+	document := jsontext.Value(appendJSON(nil, value))
+	if err := document.Indent(jsontext.WithIndent("  ")); err != nil {
+		return err
+	}
+	out.Write(append(document, '\n'))
+	return nil
+}
+
+func appendJSON(b []byte, value api.Value) []byte {
+	switch value.Type {
+	case api.TypeText:
+		return appendQuoted(b, value.Text)
+	case api.TypeInteger:
+		return strconv.AppendInt(b, value.Integer, 10)
+	case api.TypeDecimal:
+		return jsontext.AppendFloat(b, value.Decimal, 64)
+	case api.TypeBool:
+		return strconv.AppendBool(b, value.Integer != 0)
+	case api.TypeTime:
+		return append(appendTime(append(b, '"'), value.Integer), '"')
+	case api.TypeResource:
+		return appendResource(b, value.Resource)
+	case api.TypeList:
+		b = append(b, '[')
+		for i, item := range value.Items {
+			if i > 0 {
+				b = append(b, ',')
+			}
+			b = appendJSON(b, item)
+		}
+		return append(b, ']')
+	case api.TypeRecord:
+		b = append(b, '{')
+		for i, field := range value.Items {
+			b = appendJSON(appendKey(b, i, field.Key), field)
+		}
+		return append(b, '}')
+	case api.TypeUnknown:
+	}
+	return append(b, "null"...)
+}
+
+func appendResource(b []byte, resource *api.Resource) []byte {
+	b = strconv.AppendInt(append(b, `{"memory_mb":`...), resource.MemoryMb, 10)
+	b = strconv.AppendInt(append(b, `,"vcores":`...), resource.Vcores, 10)
+	if len(resource.Others) > 0 {
+		for i, name := range slices.Sorted(maps.Keys(resource.Others)) {
+			b = strconv.AppendInt(appendKey(b, 2+i, name), resource.Others[name], 10)
+		}
+	}
+	return append(b, '}')
+}
+
+func appendKey(b []byte, index int, key string) []byte {
+	if index > 0 {
+		b = append(b, ',')
+	}
+	return append(appendQuoted(b, key), ':')
+}
+
+func appendQuoted(b []byte, text string) []byte {
+	b, _ = jsontext.AppendQuote(b, text) // the only error is invalid UTF-8, which has been replaced
+	return b
+}
+
+func appendTime(b []byte, epochMs int64) []byte {
+	return time.UnixMilli(epochMs).UTC().AppendFormat(b, time.RFC3339Nano)
+}

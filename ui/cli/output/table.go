@@ -1,0 +1,131 @@
+package output
+
+import (
+	"bufio"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"yarndeck/backend/api"
+)
+
+// NotApplicable stands for a figure that has no meaning in its row.
+const NotApplicable = "n/a"
+
+// Cell is a value as a table shows it.
+type Cell struct {
+	// Text is, for a resource, the memory; Vcores and Others hold the rest of it.
+	Text   string
+	Vcores string
+	Others string
+	Tone   Tone
+}
+
+// Layout is what one listing adds to the plain table. The zero Layout adds nothing. Columns are given by name.
+type Layout[R api.Row] struct {
+	// Cut lists the texts that may be shortened on a terminal. Lists always may.
+	Cut []string
+	// Spare lists the columns to leave out of a terminal that is too narrow, the least missed first.
+	Spare []string
+	// Reveal reports whether a row needs a column that otherwise only a wide table has.
+	Reveal func(row R, column string) bool
+	// Restyle returns the cell to show in place of the plain one.
+	Restyle func(row R, column string, cell Cell) Cell
+}
+
+// Table aligns rows for people, so it holds them all until End.
+type Table[R api.Row] struct {
+	Out     *bufio.Writer
+	Screen  Screen
+	Columns []api.Column[R]
+	Layout  Layout[R]
+	// Wide shows every column, uncut.
+	Wide bool
+	// Indent starts every line.
+	Indent string
+	// LeftOut names, after End, the columns that did not fit.
+	LeftOut []string
+
+	rows []R
+}
+
+// Add implements Rows.
+func (t *Table[R]) Add(rows []R) { t.rows = append(t.rows, rows...) }
+
+// End implements Rows. With no rows it writes nothing.
+func (t *Table[R]) End() {
+	if len(t.rows) == 0 {
+		return
+	}
+	g := grid{screen: t.Screen, indent: t.Indent, rows: len(t.rows)}
+	for _, column := range t.Columns {
+		if t.shows(column) {
+			g.strips = append(g.strips, t.strips(column)...)
+		}
+	}
+	if t.Screen.Width > 0 && !t.Wide {
+		t.LeftOut = g.fit(t.Layout.Spare)
+	}
+	g.write(t.Out)
+}
+
+func (t *Table[R]) shows(column api.Column[R]) bool {
+	if t.Wide || column.Shown == api.ShownAlways {
+		return true
+	}
+	return t.Layout.Reveal != nil && slices.ContainsFunc(t.rows, func(row R) bool { return t.Layout.Reveal(row, column.Name) })
+}
+
+// strips renders a column. A resource takes up to three strips, and one that is empty throughout takes none.
+func (t *Table[R]) strips(column api.Column[R]) []*strip {
+	text := &strip{
+		column: column.Name,
+		title:  column.Title(),
+		right:  column.Type == api.TypeInteger || column.Type == api.TypeDecimal || column.Type == api.TypeResource,
+		loose:  column.Type == api.TypeList || slices.Contains(t.Layout.Cut, column.Name),
+	}
+	vcores := &strip{column: column.Name, title: "VC", right: true}
+	others := &strip{column: column.Name, title: "OTHER", loose: true}
+	for i, row := range t.rows {
+		cell := plainCell(column.Type, column.Get(row))
+		if t.Layout.Restyle != nil {
+			cell = t.Layout.Restyle(row, column.Name, cell)
+		}
+		text.set(i, len(t.rows), cell.Text, cell.Tone)
+		vcores.set(i, len(t.rows), cell.Vcores, cell.Tone)
+		others.set(i, len(t.rows), cell.Others, cell.Tone)
+	}
+	if !text.applies {
+		return nil
+	}
+	return slices.DeleteFunc([]*strip{text, vcores, others}, func(s *strip) bool { return s.texts == nil })
+}
+
+func plainCell(columnType api.Type, value api.Value) Cell {
+	switch {
+	case columnType != api.TypeResource:
+		return Cell{Text: value.String()}
+	case !value.Known():
+		return Cell{Text: api.UnknownText, Vcores: api.UnknownText}
+	}
+	resource := value.Resource
+	cell := Cell{Text: api.FormatMemory(resource.MemoryMb), Vcores: formatAmount(resource.Vcores)}
+	if len(resource.Others) > 0 {
+		var others []string
+		for _, name := range slices.Sorted(maps.Keys(resource.Others)) {
+			others = append(others, name+"="+formatAmount(resource.Others[name]))
+		}
+		cell.Others = strings.Join(others, ",")
+	}
+	return cell
+}
+
+// formatAmount knows the largest int and long, which are Hadoop's ways to say that there is no limit.
+func formatAmount(n int64) string {
+	if n == math.MaxInt32 || n == math.MaxInt64 {
+		return "no limit"
+	}
+	return strconv.FormatInt(n, 10)
+}

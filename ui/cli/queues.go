@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/api"
+	"yarndeck/ui/cli/output"
+)
+
+func queuesCommand(inv *invocation) *cobra.Command {
+	cmd := listCommand(inv, &cobra.Command{
+		Use:   "queues",
+		Short: "List the queues with their use, demand and shares",
+		Long:  "NEXT is a queue's rank among its siblings for the next container. A starved queue uses less than both its demand and its share.",
+		Example: `yarndeck --demo queues -s east
+yarndeck --demo queues --filter 'leaf=yes starved=yes'`,
+	}, listing[*api.Queue]{
+		kind:  api.Kind_KIND_QUEUES,
+		table: api.QueueTable(),
+		layout: output.Layout[*api.Queue]{
+			Spare: []string{"policy", "next", "weight", "runnable_apps", "starved", "demand"},
+			Reveal: func(row *api.Queue, column string) bool {
+				return column == "min" && row.Scheduler == api.Scheduler_SCHEDULER_CAPACITY
+			},
+			Restyle: inv.restyleQueue,
+		},
+	})
+	cmd.AddCommand(dumpCommand(inv), accessCommand(inv))
+	return cmd
+}
+
+func (inv *invocation) restyleQueue(queue *api.Queue, column string, cell output.Cell) output.Cell {
+	switch column {
+	case "path":
+		if inv.flags.filter != "" || inv.flags.sort != "" {
+			break // the parents are not there to be indented under
+		}
+		if inv.env.TerminalWidth > 0 && !inv.flags.wide {
+			cell.Text = queue.Name
+		}
+		cell.Text = strings.Repeat("  ", int(queue.Depth)) + cell.Text
+	case "fair_share", "steady_share":
+		if queue.Scheduler != api.Scheduler_SCHEDULER_FAIR && cell.Text == api.UnknownText {
+			return output.Cell{Text: output.NotApplicable, Vcores: output.NotApplicable}
+		}
+		if queue.MemoryOnlyShares {
+			cell.Vcores = output.NotApplicable
+		}
+	case "next":
+		if queue.Parent == "" && queue.Next == nil {
+			cell.Text = ""
+		}
+	case "starved":
+		if short, _ := queue.Starvation(); short > 0 {
+			cell.Tone = output.Warning
+		}
+	}
+	return cell
+}
+
+func accessCommand(inv *invocation) *cobra.Command {
+	scope := &api.Scope{}
+	cmd := listCommand(inv, &cobra.Command{
+		Use:     "access",
+		Short:   "Show which queues a user may submit to and administer",
+		Example: "yarndeck --demo queues access --for-user alice --filter submit=yes",
+	}, listing[*api.QueueAccess]{
+		kind:  api.Kind_KIND_QUEUE_ACCESS,
+		table: api.AccessTable(),
+		scope: func([]string) (*api.Scope, error) { return scope, nil },
+	})
+	cmd.Flags().StringVar(&scope.User, "for-user", "", "the rights of this `USER` in place of your own")
+	return cmd
+}
+
+func dumpCommand(inv *invocation) *cobra.Command {
+	return takes(&cobra.Command{
+		Use:               "dump",
+		Short:             "Print the queue tree in the Fair Scheduler's state-dump form",
+		Long:              "With several sub-clusters, a line with the name heads each.",
+		Example:           "yarndeck --demo queues dump -s east",
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return inv.withBackend(cmd.Context(), func(client api.DeckClient) error { return inv.dumpQueues(cmd.Context(), client) })
+		},
+	}, "sub-cluster", "all", "output")
+}
+
+func (inv *invocation) dumpQueues(ctx context.Context, client api.DeckClient) error {
+	stream, err := client.DumpQueues(ctx, &api.DumpRequest{SubClusters: inv.flags.subClusters})
+	if err != nil {
+		return err
+	}
+	var sources []*api.Source
+	var dumps []*api.Dump
+	err = receive(stream, func(dump *api.Dump) error {
+		if sources = append(sources, dump.Source); dump.Source.Error == "" {
+			dumps = append(dumps, dump)
+		}
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case inv.flags.format == formatTable:
+		for _, dump := range dumps {
+			if len(sources) > 1 {
+				fmt.Fprintln(inv.out, inv.screen().Paint(output.Heading, "# "+dump.Source.SubCluster))
+			}
+			fmt.Fprintln(inv.out, strings.TrimSuffix(dump.Text, "\n"))
+		}
+	case len(dumps) > 0:
+		printRows(inv, []api.Column[*api.Dump]{
+			column("sub_cluster", api.TypeText, func(d *api.Dump) api.Value { return api.Text(d.Source.SubCluster) }),
+			column("text", api.TypeText, func(d *api.Dump) api.Value { return api.Text(d.Text) }),
+		}, dumps)
+	}
+	return inv.reportSources(sources)
+}

@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"context"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/api"
+)
+
+func refreshCommand(inv *invocation) *cobra.Command {
+	kinds := api.Words[api.RefreshKind]()
+	var graceful time.Duration
+	refresh := &api.Refresh{}
+	cmd := &cobra.Command{
+		Use:   "refresh KIND",
+		Short: "Have the ResourceManagers read their settings again",
+		Long: "KIND is one of " + strings.Join(kinds, ", ") + ". It goes to every active sub-cluster at once, unless -s is given. " +
+			"Refreshing nodes decommissions the hosts in a file that only the ResourceManager sees, so it needs --graceful or " +
+			"--immediate and, with several sub-clusters, -s or --all.",
+		Example: `yarndeck --demo refresh queues
+yarndeck --demo refresh nodes -s east --graceful 10m --yes`,
+		Args:      arguments(1, 1, "one of: "+strings.Join(kinds, ", ")),
+		ValidArgs: kinds,
+	}
+	cmd.Flags().DurationVar(&graceful, "graceful", 0, "nodes: give running containers this much `TIME` to end")
+	cmd.Flags().BoolVar(&refresh.Immediate, "immediate", false, "nodes: decommission at once, killing containers")
+	return changeCommand(inv, cmd, func(_ context.Context, args []string) (_ *api.Change, err error) {
+		if refresh.Kind, err = api.ParseWord[api.RefreshKind](args[0]); err != nil {
+			return nil, usagef("%v", err)
+		}
+		drains := cmd.Flags().Changed("graceful")
+		switch nodes := refresh.Kind == api.RefreshKind_REFRESH_KIND_NODES; {
+		case nodes && drains == refresh.Immediate:
+			return nil, usagef("refresh nodes needs exactly one of --graceful TIME and --immediate")
+		case !nodes && (drains || refresh.Immediate):
+			return nil, usagef("--graceful and --immediate are for refresh nodes only")
+		case drains && (graceful < time.Second || graceful.Seconds() > math.MaxInt32):
+			return nil, usagef("--graceful must be from 1s to %dh", math.MaxInt32/3600)
+		case drains:
+			refresh.GracefulSeconds = new(int32(math.Ceil(graceful.Seconds())))
+		}
+		return &api.Change{Kind: &api.Change_Refresh{Refresh: refresh}}, nil
+	})
+}

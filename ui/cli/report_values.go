@@ -1,0 +1,75 @@
+package cli
+
+import "yarndeck/backend/api"
+
+// reportFields are the fields of a change's JSON document.
+func reportFields(report *api.Report) []api.Value {
+	return []api.Value{
+		auditID(report).As("id"),
+		api.TextIfGiven(report.Command).As("command"),
+		api.List(report.Violations, api.ViolationValue).As("violations"),
+		api.List(report.Warnings, api.Text).As("warnings"),
+		api.List(report.Outcomes, outcomeValue).As("outcomes"),
+	}
+}
+
+// outcomeColumns are the columns of a change's CSV. Each row repeats what belongs to the change as a whole.
+func outcomeColumns(report *api.Report) []api.Column[*api.Outcome] {
+	return []api.Column[*api.Outcome]{
+		constantColumn(auditID(report).As("id")),
+		column("sub_cluster", api.TypeText, func(o *api.Outcome) api.Value { return api.Text(o.SubCluster) }),
+		column("result", api.TypeText, func(o *api.Outcome) api.Value { return api.WordOf(o.Result) }),
+		column("verified", api.TypeBool, func(o *api.Outcome) api.Value { return api.Optional(o.Verified, api.Bool) }),
+		column("message", api.TypeText, func(o *api.Outcome) api.Value { return api.Text(o.Message) }),
+		column("details", api.TypeList, func(o *api.Outcome) api.Value { return api.List(o.Details, api.Text) }),
+		constantColumn(api.List(report.Violations, api.ViolationValue).As("violations")),
+		constantColumn(api.List(report.Warnings, api.Text).As("warnings")),
+	}
+}
+
+func constantColumn(field api.Value) api.Column[*api.Outcome] {
+	return column(field.Key, field.Type, func(*api.Outcome) api.Value { return field })
+}
+
+func auditID(report *api.Report) api.Value {
+	if report.Id == 0 {
+		return api.Value{}
+	}
+	return api.Integer(report.Id)
+}
+
+func outcomeValue(outcome *api.Outcome) api.Value {
+	return api.Record(append(api.OutcomeValue(outcome).Items, ifGiven(outcome.LabelImpact, impactValue).As("label_impact"))...)
+}
+
+// ifGiven is unknown for an absent message.
+func ifGiven[M comparable](message M, value func(M) api.Value) api.Value {
+	var absent M
+	if message == absent {
+		return api.Value{}
+	}
+	return value(message)
+}
+
+func impactValue(impact *api.LabelImpact) api.Value {
+	return api.Record(
+		api.List(impact.Partitions, func(p *api.PartitionShift) api.Value {
+			return api.Record(
+				api.Text(p.Label).As("label"), api.Amount(p.Before).As("before"), api.Amount(p.After).As("after"),
+				api.Integer(p.NodesBefore).As("nodes_before"), api.Integer(p.NodesAfter).As("nodes_after"),
+			)
+		}).As("partitions"),
+		api.List(impact.Queues, func(q *api.QueueShift) api.Value {
+			return api.Record(
+				api.Text(q.Path).As("path"), api.Text(q.Label).As("label"),
+				api.Amount(q.Before).As("before"), api.Amount(q.After).As("after"), api.Amount(q.Used).As("used"),
+			)
+		}).As("queues"),
+		api.List(impact.Apps, func(a *api.App) api.Value {
+			return api.Record(
+				api.Text(a.Id).As("id"), api.Text(a.Name).As("name"), api.Text(a.User).As("user"),
+				api.Text(a.Queue).As("queue"), api.Amount(a.Allocated).As("allocated"),
+			)
+		}).As("apps"),
+	)
+}

@@ -1,0 +1,98 @@
+package cli
+
+import (
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/api"
+)
+
+// The headings of the command list.
+const (
+	groupReading  = "Reading"
+	groupChanging = "Changing"
+	groupOther    = "Other"
+)
+
+func commands(inv *invocation) map[string][]*cobra.Command {
+	return map[string][]*cobra.Command{
+		groupReading:  {statusCommand(inv), queuesCommand(inv), nodesCommand(inv), labelsCommand(inv), appsCommand(inv), auditCommand(inv)},
+		groupChanging: {refreshCommand(inv), retryCommand(inv), undoCommand(inv)},
+		groupOther:    {versionCommand(inv), completionCommand(inv)},
+	}
+}
+
+func rootCommand(inv *invocation) *cobra.Command {
+	root := dashboardCommand(inv)
+	root.Version = inv.env.Version
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.CompletionOptions.DisableDefaultCmd = true
+	root.SetIn(inv.env.Stdin)
+	root.SetOut(inv.out)
+	root.SetErr(inv.env.Stderr)
+	root.SetFlagErrorFunc(flagError)
+	root.SetHelpFunc(inv.help)
+	root.SetHelpCommand(helpCommand())
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return inv.flags.check(cmd) }
+	inv.declareSharedFlags(root)
+	for group, members := range commands(inv) {
+		root.AddGroup(&cobra.Group{ID: group})
+		for _, member := range members {
+			member.GroupID = group
+			root.AddCommand(member)
+		}
+	}
+	return root
+}
+
+// family is a command that only holds others.
+func family(name, short string, members ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: name + " COMMAND", Short: short, Args: noArguments, RunE: func(cmd *cobra.Command, _ []string) error {
+		return usagef("%s needs one of: %s", name, strings.Join(commandNames(cmd), ", "))
+	}}
+	cmd.AddCommand(members...)
+	return cmd
+}
+
+func commandNames(parent *cobra.Command) []string {
+	var names []string
+	for _, child := range parent.Commands() {
+		if child.IsAvailableCommand() {
+			names = append(names, child.Name())
+		}
+	}
+	return names
+}
+
+// commandName is the command as typed after the program's name.
+func commandName(cmd *cobra.Command) string {
+	if !cmd.HasParent() {
+		return "the dashboard"
+	}
+	return strings.TrimPrefix(cmd.CommandPath(), cmd.Root().Name()+" ")
+}
+
+func noArguments(cmd *cobra.Command, args []string) error {
+	if len(args) > 0 && cmd.HasSubCommands() {
+		typed := strings.TrimPrefix(cmd.CommandPath()+" "+args[0], cmd.Root().Name()+" ")
+		return usagef("unknown command %q%s", typed, api.DidYouMean(args[0], commandNames(cmd)))
+	}
+	return arguments(0, 0, "")(cmd, args)
+}
+
+const unlimited = math.MaxInt
+
+// arguments accepts from least to most arguments. Too few are reported as a want of needed.
+func arguments(least, most int, needed string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		switch {
+		case len(args) < least:
+			return usagef("%s needs %s", commandName(cmd), needed)
+		case len(args) > most:
+			return usagef("%s does not take the argument %q", commandName(cmd), args[most])
+		}
+		return nil
+	}
+}

@@ -1,0 +1,150 @@
+// Package cli is the command line: it parses arguments, asks the backend over gRPC, and prints the answer.
+//
+// A new command is a function from the invocation to a cobra.Command, named in commands. A listing is built on listCommand,
+// a change on changeCommand, and anything else prints with printRows or output.Document.
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"yarndeck/backend/api"
+	"yarndeck/ui/cli/output"
+)
+
+// Env is all that a run knows of the world outside its arguments.
+type Env struct {
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	Environ        []string
+	// Interactive says that Stdin and Stderr are terminals, so that a change may ask.
+	Interactive bool
+	// TerminalWidth is 0 when Stdout is not a terminal.
+	TerminalWidth int
+	Now           func() time.Time
+	OpenFile      func(name string) (io.ReadCloser, error)
+	// Connect returns an *api.UsageError when the target is missing, ambiguous or malformed.
+	Connect func(ctx context.Context, target api.Target) (api.DeckClient, io.Closer, error)
+	Version string
+}
+
+// exitStatus is a status other than 0. As an error, it ends a command that has already said what went wrong.
+type exitStatus int
+
+const (
+	exitFailed      exitStatus = 1
+	exitUsage       exitStatus = 2
+	exitPartial     exitStatus = 3
+	exitInterrupted exitStatus = 130
+)
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// exitFor turns a count of sub-clusters into a command's ending.
+func exitFor(failed, asked int) error {
+	switch failed {
+	case 0:
+		return nil
+	case asked:
+		return exitFailed
+	}
+	return exitPartial
+}
+
+func usagef(format string, args ...any) error {
+	return &api.UsageError{Message: fmt.Sprintf(format, args...)}
+}
+
+// invocation is the state of one run.
+type invocation struct {
+	env   Env
+	out   *bufio.Writer
+	flags sharedFlags
+	// completing is set when a shell is asking for completions.
+	completing bool
+	stdinTaken bool
+}
+
+// Run carries out one command line and returns its exit status. Runs share nothing, so any number may go on at once.
+// Cancelling ctx interrupts anything but a change that is being applied, whose outcomes are still awaited and printed.
+func Run(ctx context.Context, args []string, env Env) (exitCode int) {
+	inv := &invocation{
+		env:        env,
+		out:        bufio.NewWriterSize(env.Stdout, 64<<10),
+		completing: len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd),
+	}
+	root := rootCommand(inv)
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read the process's arguments
+	cmd, err := root.ExecuteContextC(ctx)
+	if flushErr := inv.out.Flush(); flushErr != nil && !closedPipe(flushErr) {
+		inv.complain("cannot write the output: " + flushErr.Error())
+		if err == nil || errors.Is(err, flushErr) {
+			err = exitFailed
+		}
+	}
+	return int(inv.conclude(ctx, cmd, err))
+}
+
+// conclude says what is left to say of err.
+func (inv *invocation) conclude(ctx context.Context, cmd *cobra.Command, err error) exitStatus {
+	if exit, said := errors.AsType[exitStatus](err); said || err == nil || errors.Is(err, inv.out.Flush()) {
+		return exit
+	}
+	if ctx.Err() != nil {
+		inv.complain("interrupted")
+		return exitInterrupted
+	}
+	message := causeOf(err)
+	if _, misused := errors.AsType[*api.UsageError](err); !misused && status.Code(err) != codes.InvalidArgument {
+		inv.complain(message)
+		return exitFailed
+	}
+	if !strings.HasSuffix(message, "?") {
+		message += " (see " + cmd.CommandPath() + " --help)"
+	}
+	inv.complain(message)
+	return exitUsage
+}
+
+func causeOf(err error) string { return status.Convert(err).Message() }
+
+func closedPipe(err error) bool {
+	return errors.Is(err, syscall.EPIPE) || errors.Is(err, io.ErrClosedPipe)
+}
+
+// note writes one line to standard error, after the results so far.
+func (inv *invocation) note(line string) {
+	inv.out.Flush()
+	fmt.Fprintln(inv.env.Stderr, api.CleanText(line))
+}
+
+func (inv *invocation) complain(cause string) { inv.note("yarndeck: " + cause) }
+
+func (inv *invocation) getenv(name string) string {
+	for _, entry := range slices.Backward(inv.env.Environ) {
+		if value, found := strings.CutPrefix(entry, name+"="); found {
+			return value
+		}
+	}
+	return ""
+}
+
+// screen describes standard output.
+func (inv *invocation) screen() output.Screen {
+	return output.Screen{
+		Width:  inv.env.TerminalWidth,
+		Colour: inv.env.TerminalWidth > 0 && inv.getenv("NO_COLOR") == "" && inv.getenv("TERM") != "dumb",
+		ASCII:  inv.flags.ascii,
+	}
+}
