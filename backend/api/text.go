@@ -138,3 +138,15 @@ func digitRun(text string, start int) (string, int) {
 }
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }
+
+// Enumerate writes names for a message: "a", "a and b", "a, b and c", and past six "a, b, c, d, e and 9 more".
+func Enumerate(names []string) string {
+	const most = 6
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+	}
+	if last := len(names) - 1; last > 0 {
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+	return strings.Join(names, "")
+}

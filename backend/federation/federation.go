@@ -1,0 +1,204 @@
+package federation
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"yarndeck/backend/api"
+)
+
+// namesakeGrace is how long a selection that has found its members waits for the others' names, in case one has the same.
+const namesakeGrace = time.Second
+
+// Options are the settings of a Federation.
+type Options struct {
+	// Timeout limits each call to each sub-cluster.
+	Timeout time.Duration
+	// FinishQueues completes a sub-cluster's queue rows before they are published.
+	FinishQueues func([]*api.Queue)
+}
+
+// Federation follows a directory's members. It does nothing in the background but while something is watched.
+type Federation struct {
+	options Options
+	roster  *feed[[]*Member]
+	naming  sync.Mutex
+}
+
+// New returns the federation of a directory without asking it anything.
+func New(directory Directory, options Options) *Federation {
+	f := &Federation{options: options}
+	f.roster = newFeed(pace{shortest: 5 * time.Second, longest: time.Minute}, func(ctx context.Context) ([]*Member, error) {
+		var listings []Listing
+		err := within(ctx, options.Timeout, func(ctx context.Context) (err error) {
+			listings, err = directory.Members(ctx)
+			return err
+		})
+		if err != nil {
+			return nil, fmt.Errorf("cannot list the sub-clusters: %w", err)
+		}
+		return f.enrol(listings), nil
+	})
+	return f
+}
+
+// enrol keeps the members that are listed again, and with them their snapshots and history.
+func (f *Federation) enrol(listings []Listing) []*Member {
+	known := map[SubCluster]*Member{}
+	for _, member := range f.roster.latest.Load().data {
+		known[member.SubCluster] = member
+	}
+	onHost := map[string]int{}
+	for _, listing := range listings {
+		onHost[address(listing).Hostname()]++
+	}
+	members := make([]*Member, len(listings))
+	for i, listing := range listings {
+		if members[i] = known[listing.SubCluster]; members[i] == nil {
+			where := address(listing)
+			alias := where.Hostname()
+			if onHost[alias] > 1 {
+				alias = where.Host + strings.TrimSuffix(where.Path, "/")
+			}
+			members[i] = newMember(f, listing, alias)
+		}
+		members[i].relist(listing)
+	}
+	return members
+}
+
+func address(listing Listing) *url.URL {
+	first, _, _ := strings.Cut(listing.Address, ",")
+	if parsed, err := url.Parse(first); err == nil && parsed.Host != "" {
+		return parsed
+	}
+	return &url.URL{Host: first}
+}
+
+// namesakeError stops a second sub-cluster from passing for the first, as two with a stock cluster id would.
+type namesakeError struct{ name string }
+
+func (e *namesakeError) Error() string {
+	return fmt.Sprintf("two sub-clusters are both called %s: give each its own name with --rm ID=URL", e.name)
+}
+
+func (f *Federation) claim(claimant *Member, name string) error {
+	f.naming.Lock()
+	defer f.naming.Unlock()
+	for _, member := range f.roster.latest.Load().data {
+		if member != claimant && member.ID() == name {
+			return &namesakeError{name}
+		}
+	}
+	claimant.mu.Lock()
+	defer claimant.mu.Unlock()
+	claimant.id, claimant.named = name, true
+	return nil
+}
+
+// Known returns the members as last listed, by id, and why the latest listing failed if it did. Listed is false until
+// the directory has answered once.
+func (f *Federation) Known() (members []*Member, listed bool, err error) {
+	roster := f.roster.latest.Load()
+	return byID(roster.data), roster.revision > 0, roster.err
+}
+
+// Watch keeps the list of members up to date, and signals wake after each listing, until stop is called.
+func (f *Federation) Watch(wake chan<- struct{}) (stop func()) { return f.roster.watch(wake) }
+
+// Select lists the members afresh and returns those with these ids, or all of them, active or not, for no ids. An id that
+// nobody has is an api.UsageError.
+func (f *Federation) Select(ctx context.Context, ids []string) ([]*Member, error) {
+	roster := f.roster.fresh(ctx)
+	if roster.err != nil {
+		return nil, roster.err
+	}
+	if len(roster.data) == 0 {
+		return nil, errors.New("the federation lists no sub-clusters")
+	}
+	silent, err := awaitNames(ctx, roster.data, ids)
+	if err != nil {
+		return nil, err
+	}
+	picked, err := Pick(byID(roster.data), ids)
+	if err != nil && silent != nil {
+		return nil, fmt.Errorf("no sub-cluster that answers is called %s, and %w", strings.Join(missing(roster.data, ids), " or "), silent)
+	}
+	return picked, err
+}
+
+// awaitNames asks the unnamed members for their names until every id is found. Silent tells of one that gave none.
+func awaitNames(ctx context.Context, members []*Member, ids []string) (silent, err error) {
+	if len(missing(members, ids)) == 0 {
+		return nil, nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answers := make(chan error, len(members))
+	for _, member := range members {
+		go func() {
+			if err := member.identify(ctx); err != nil {
+				answers <- fmt.Errorf("%s did not tell its name: %w", member.ID(), err)
+				return
+			}
+			answers <- nil
+		}()
+	}
+	var grace <-chan time.Time
+	for range members {
+		select {
+		case <-grace:
+			return silent, nil
+		case answer := <-answers:
+			if namesake, ok := errors.AsType[*namesakeError](answer); ok {
+				return nil, &api.UsageError{Message: namesake.Error()}
+			}
+			silent = cmp.Or(silent, answer)
+		}
+		if grace == nil && len(missing(members, ids)) == 0 {
+			grace = time.After(namesakeGrace)
+		}
+	}
+	return silent, nil
+}
+
+func missing(members []*Member, ids []string) []string {
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool {
+		return slices.ContainsFunc(members, func(m *Member) bool { return m.AnswersTo(id) })
+	})
+}
+
+// Pick returns the members with these ids, or all of them for no ids. An id that nobody has is an api.UsageError.
+func Pick(members []*Member, ids []string) ([]*Member, error) {
+	if len(ids) == 0 {
+		return members, nil
+	}
+	if unknown := missing(members, ids); len(unknown) > 0 {
+		names := IDs(members)
+		hint := cmp.Or(api.DidYouMean(unknown[0], names), "; there are "+api.Enumerate(names))
+		return nil, &api.UsageError{Message: fmt.Sprintf("no sub-cluster is called %q%s", unknown[0], hint)}
+	}
+	return slices.DeleteFunc(slices.Clone(members), func(m *Member) bool { return !slices.ContainsFunc(ids, m.AnswersTo) }), nil
+}
+
+// IDs lists the members' ids.
+func IDs(members []*Member) []string {
+	ids := make([]string, len(members))
+	for i, member := range members {
+		ids[i] = member.ID()
+	}
+	return ids
+}
+
+func byID(members []*Member) []*Member {
+	sorted := slices.Clone(members)
+	stampAndSort(sorted, (*Member).ID)
+	return sorted
+}

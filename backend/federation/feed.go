@@ -1,0 +1,174 @@
+package federation
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// restFactor is how many times a read's duration passes before the next poll, which holds each feed's cost to a
+// ResourceManager under 2% of a core however large its replies are.
+const restFactor = 50
+
+// pace bounds the wait between two polls of a feed.
+type pace struct{ shortest, longest time.Duration }
+
+// snapshot is a feed's state after a read. It is never changed once published.
+type snapshot[T any] struct {
+	// data and asOf are those of the latest read that succeeded; revision counts those reads.
+	data     T
+	asOf     time.Time
+	revision uint64
+
+	// The rest is about the latest read, whatever came of it.
+	err          error
+	failingSince time.Time
+	serial       uint64
+	ended        time.Time
+	// took holds the durations of the latest reads that succeeded, newest last.
+	took []time.Duration
+}
+
+// feed reads one thing from one place for any number of watchers, one request at a time.
+type feed[T any] struct {
+	fetch func(context.Context) (T, error)
+	pace  pace
+	// published, if set, is told of each snapshot before anybody else sees it.
+	published func(previous, next *snapshot[T])
+
+	turn   chan struct{}
+	poked  chan struct{}
+	begun  atomic.Uint64
+	latest atomic.Pointer[snapshot[T]]
+
+	mu          sync.Mutex
+	watchers    []chan<- struct{}
+	stopPolling context.CancelFunc
+}
+
+func newFeed[T any](pace pace, fetch func(context.Context) (T, error)) *feed[T] {
+	f := &feed[T]{fetch: fetch, pace: pace, turn: make(chan struct{}, 1), poked: make(chan struct{}, 1)}
+	f.latest.Store(&snapshot[T]{})
+	return f
+}
+
+// fresh returns the result of a read that began after the call. Callers that arrive together share one read, and one who
+// has waited for a read that timed out takes that for the answer instead of waiting as long again.
+func (f *feed[T]) fresh(ctx context.Context) *snapshot[T] {
+	arrived, before := f.begun.Load(), f.latest.Load()
+	select {
+	case f.turn <- struct{}{}:
+		defer func() { <-f.turn }()
+	case <-ctx.Done():
+		return &snapshot[T]{err: context.Cause(ctx)}
+	}
+	previous := f.latest.Load()
+	if previous.serial > arrived || previous != before && errors.Is(previous.err, ErrTimeout) {
+		return previous
+	}
+	return f.read(ctx, previous)
+}
+
+func (f *feed[T]) read(ctx context.Context, previous *snapshot[T]) *snapshot[T] {
+	next, started := *previous, time.Now()
+	next.serial = f.begun.Add(1)
+	data, err := f.fetch(ctx)
+	if err != nil && ctx.Err() != nil {
+		return &snapshot[T]{err: context.Cause(ctx)} // the caller left, which says nothing about the cluster
+	}
+	next.err, next.ended = err, time.Now()
+	if err == nil {
+		next.data, next.asOf, next.failingSince = data, next.ended, time.Time{}
+		next.revision++
+		next.took = append(slices.Clone(previous.took[max(0, len(previous.took)-2):]), next.ended.Sub(started))
+	} else if previous.err == nil {
+		next.failingSince = started
+	}
+	if f.published != nil {
+		f.published(previous, &next)
+	}
+	f.latest.Store(&next)
+	f.wakeWatchers()
+	return &next
+}
+
+// rest is the wait after a snapshot. It goes by the quickest of the latest reads, and hardly at all by the first, so that
+// one pause for garbage collection or a cold server does not slow the screen for a minute.
+func (f *feed[T]) rest(after *snapshot[T]) time.Duration {
+	if after.err != nil || len(after.took) == 0 {
+		return f.pace.shortest
+	}
+	longest := f.pace.longest
+	if len(after.took) == 1 {
+		longest = min(longest, 2*f.pace.shortest)
+	}
+	return min(max(f.pace.shortest, restFactor*slices.Min(after.took)), longest)
+}
+
+// watch keeps the feed polled, and signals wake after each read, until stop is called. A signal is dropped when wake is
+// full, so a watcher that lags slows nobody; wake needs room for one.
+func (f *feed[T]) watch(wake chan<- struct{}) (stop func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.watchers) == 0 {
+		ctx, cancel := context.WithCancel(context.Background())
+		f.stopPolling = cancel
+		go f.poll(ctx)
+	}
+	f.watchers = append(f.watchers, wake)
+	return func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		at := slices.Index(f.watchers, wake)
+		if f.watchers = slices.Delete(f.watchers, at, at+1); len(f.watchers) == 0 {
+			f.stopPolling()
+		}
+	}
+}
+
+func (f *feed[T]) poll(ctx context.Context) {
+	for ctx.Err() == nil {
+		latest := f.latest.Load()
+		rest := f.rest(latest)
+		// Jitter keeps the sub-clusters, and the dashboards of a team, from falling into step.
+		due := time.NewTimer(time.Until(latest.ended.Add(rest + rand.N(rest/10))))
+		select {
+		case <-ctx.Done():
+		case <-f.poked:
+			f.fresh(ctx)
+		case <-due.C:
+			if f.latest.Load() == latest {
+				f.fresh(ctx)
+			}
+		}
+		due.Stop()
+	}
+}
+
+// poke brings the next poll forward to now, or to the moment that somebody next watches.
+func (f *feed[T]) poke() { signal(f.poked) }
+
+func (f *feed[T]) watched() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return len(f.watchers) > 0
+}
+
+func (f *feed[T]) wakeWatchers() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, wake := range f.watchers {
+		signal(wake)
+	}
+}
+
+func signal(channel chan<- struct{}) {
+	select {
+	case channel <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,75 @@
+package federation
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"yarndeck/backend/api"
+)
+
+const (
+	historyLength = 60
+	// staleGrace is how long a status poll may be overdue before the figures shown count as stale.
+	staleGrace = 3 * time.Second
+)
+
+// notePoll keeps the history, and has everything read again when a silent sub-cluster comes back.
+func (m *Member) notePoll(previous, next *snapshot[part]) {
+	sample := &api.Sample{TimeMs: next.ended.UnixMilli(), Answered: next.err == nil}
+	if sample.Answered {
+		var survey Survey
+		next.data(&survey)
+		sample.LatencyMs = latencyMs(next)
+		sample.MemoryLoad = api.MemoryLoad(survey.Status.Used, survey.Status.Capacity)
+	}
+	m.mu.Lock()
+	m.history = append(slices.Clone(m.history[max(0, len(m.history)-historyLength+1):]), sample)
+	m.mu.Unlock()
+	if previous.err != nil && next.err == nil {
+		m.Reload()
+	}
+}
+
+func latencyMs(poll *snapshot[part]) float64 {
+	return float64(poll.took[len(poll.took)-1].Microseconds()) / 1000
+}
+
+// describe adds what the federation knows to the driver's status, which is nil before the first answer.
+func (m *Member) describe(reported *api.Status, poll *snapshot[part]) *api.Status {
+	status := &api.Status{}
+	if reported != nil {
+		status = proto.CloneOf(reported)
+	}
+	m.mu.Lock()
+	status.SubCluster, status.Address, status.State, status.History = m.id, m.address, m.state, m.history
+	m.mu.Unlock()
+	status.AsOfMs, status.FailingSinceMs = epochMs(poll.asOf), epochMs(poll.failingSince)
+	switch {
+	case poll.err != nil:
+		status.Health, status.Error = api.Health_HEALTH_UNREACHABLE, api.CleanText(poll.err.Error())
+		return status
+	case reported == nil:
+		return status
+	case time.Since(poll.asOf) > m.feeds[NeedStatus].rest(poll)+staleGrace:
+		status.Health = api.Health_HEALTH_STALE
+	case status.Counts.GetNodesUnhealthy()+status.Counts.GetNodesLost() > 0:
+		status.Health = api.Health_HEALTH_DEGRADED
+	default:
+		status.Health = api.Health_HEALTH_HEALTHY
+	}
+	status.LatencyMs = new(latencyMs(poll))
+	return status
+}
+
+// Silence returns the timeout that a sub-cluster under watch is known to be giving, so that a preview need not wait for
+// it once more. It is nil when nobody polls, since the knowledge could then be of any age.
+func (m *Member) Silence() error {
+	status := m.feeds[NeedStatus]
+	if err := status.latest.Load().err; status.watched() && errors.Is(err, ErrTimeout) {
+		return err
+	}
+	return nil
+}

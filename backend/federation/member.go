@@ -1,0 +1,113 @@
+package federation
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"yarndeck/backend/api"
+)
+
+// Member is one sub-cluster of a federation, with its polls.
+type Member struct {
+	// SubCluster is for calls made through Read or Call.
+	SubCluster SubCluster
+
+	federation *Federation
+	feeds      [needCount]*feed[part]
+	naming     *feed[string]
+	// alias is what the member is called until it has told its name, and it answers to it ever after.
+	alias string
+
+	mu      sync.Mutex
+	id      string
+	named   bool
+	address string
+	state   string
+	history []*api.Sample
+}
+
+func newMember(f *Federation, listing Listing, alias string) *Member {
+	m := &Member{SubCluster: listing.SubCluster, federation: f, alias: cmp.Or(listing.ID, alias), named: listing.ID != ""}
+	m.id = m.alias
+	m.naming = newFeed(pace{}, m.askName)
+	m.openFeeds(f.options.FinishQueues)
+	return m
+}
+
+// ID is the member's name. One that was listed without an id goes by its host until it has answered.
+func (m *Member) ID() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.id
+}
+
+// State is the registered state, or "" where there is no registry.
+func (m *Member) State() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.state
+}
+
+// Active reports whether the member takes part in reads and changes that name nobody.
+func (m *Member) Active() bool {
+	state := m.State()
+	return state == "" || state == api.MemberRunning
+}
+
+// Named reports whether ID is final.
+func (m *Member) Named() bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.named
+}
+
+// AnswersTo reports whether id means this member.
+func (m *Member) AnswersTo(id string) bool { return id == m.alias || id == m.ID() }
+
+func (m *Member) relist(listing Listing) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.address, m.state = listing.Address, listing.State
+}
+
+func (m *Member) identify(ctx context.Context) error {
+	if m.Named() {
+		return nil
+	}
+	return m.naming.fresh(ctx).err
+}
+
+func (m *Member) askName(ctx context.Context) (string, error) {
+	if m.Named() {
+		return m.ID(), nil
+	}
+	var name string
+	err := m.Call(ctx, func(ctx context.Context) (err error) {
+		name, err = m.SubCluster.Name(ctx)
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	name = cmp.Or(name, m.alias)
+	return name, m.federation.claim(m, name)
+}
+
+// Call runs one request under the federation's timeout.
+func (m *Member) Call(ctx context.Context, request func(context.Context) error) error {
+	return within(ctx, m.federation.options.Timeout, request)
+}
+
+// Read runs one read under the federation's timeout. When it succeeds the member is Named: a member that is not yet is
+// asked at the same time, which costs a command no extra round trip.
+func Read[T any](ctx context.Context, m *Member, read func(context.Context) (T, error)) (T, error) {
+	naming := make(chan error, 1)
+	go func() { naming <- m.identify(ctx) }()
+	var data T
+	err := m.Call(ctx, func(ctx context.Context) (err error) {
+		data, err = read(ctx)
+		return err
+	})
+	return data, cmp.Or(err, <-naming)
+}
