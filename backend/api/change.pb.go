@@ -335,7 +335,7 @@ func (*Change_Retry) isChange_Kind() {}
 
 func (*Change_Undo) isChange_Kind() {}
 
-// Names an audit entry. Id 0 is the caller's latest on this target that can be retried, or undone.
+// Names an audit entry. Id 0 is the caller's latest on this target; for an undo, their latest that can be undone.
 type FollowUp struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`

@@ -150,3 +150,17 @@ func Enumerate(names []string) string {
 	}
 	return strings.Join(names, "")
 }
+
+// ShellWords joins words so that a POSIX shell reads them back as they are.
+func ShellWords(words ...string) string {
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-_.,:/=+@%", r)
+	}
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		if quoted[i] = CleanText(word); word == "" || strings.ContainsFunc(word, special) {
+			quoted[i] = "'" + strings.ReplaceAll(quoted[i], "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}
