@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"sync"
+	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -85,12 +86,23 @@ func (s *Store) update(write func(*bolt.Tx) error) error {
 func (s *Store) open(readOnly bool, use func(*bolt.DB) error) (err error) {
 	// bbolt meets a damaged page with a panic, and a file cut short with a memory fault.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	var file *os.File
 	defer func() {
 		if fault := recover(); fault != nil {
+			// A panic while opening leaves the file locked. Where it is closed already, these two fail harmlessly.
+			_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN)
+			_ = file.Close()
 			err = s.damaged(fmt.Errorf("%v", fault))
 		}
 	}()
-	db, err := bolt.Open(s.path, 0o600, &bolt.Options{ReadOnly: readOnly, Timeout: lockPatience})
+	db, err := bolt.Open(s.path, 0o600, &bolt.Options{
+		ReadOnly: readOnly,
+		Timeout:  lockPatience,
+		OpenFile: func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
+			file, err = os.OpenFile(name, flag, mode)
+			return file, err
+		},
+	})
 	var pathError *fs.PathError
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):

@@ -1,0 +1,135 @@
+package api
+
+import (
+	"slices"
+	"strings"
+	"testing"
+)
+
+func sampleNodes() []*Node {
+	return []*Node{
+		{SubCluster: "east", Id: "n10:8041", State: NodeRunning, Label: "GPU", Used: NewResource(8192, 2), Containers: new(int64(4))},
+		{SubCluster: "east", Id: "n2:8041", State: NodeUnhealthy, HealthReport: "Disk is full: größe=0", Used: NewResource(0, 0), Containers: new(int64(0))},
+		{SubCluster: "west", Id: "n3:8041", State: NodeLost},
+	}
+}
+
+func ids(nodes []*Node) string {
+	var names []string
+	for _, node := range nodes {
+		names = append(names, strings.TrimSuffix(node.Id, ":8041"))
+	}
+	return strings.Join(names, " ")
+}
+
+func TestFilter(t *testing.T) {
+	for filter, want := range map[string]string{
+		"":                  "n10 n2 n3",
+		"gpu":               "n10",
+		"EAST !gpu":         "n2",
+		"GRÖßE":             "n2",
+		`"is full"`:         "n2",
+		`"größe=0"`:         "n2",
+		"state=lost":        "n3",
+		"state=los":         "",
+		"State!=running":    "n2 n3",
+		"label=":            "n2 n3",
+		"containers>0":      "n10",
+		"containers<1":      "n2",
+		"containers>=0":     "n10 n2",
+		"containers=0":      "n2",
+		"containers=?":      "n3",
+		"used>4g":           "n10",
+		"used_vcores>1":     "n10",
+		"used.memory_mb=0":  "n2",
+		"!containers>0 !":   "n2 n3",
+		"sub-cluster=west ": "n3",
+	} {
+		matches, err := NodeTable().Filter(filter)
+		if err != nil {
+			t.Fatalf("%q: %v", filter, err)
+		}
+		if got := ids(slices.DeleteFunc(sampleNodes(), func(n *Node) bool { return !matches(n) })); got != want {
+			t.Errorf("%q keeps %q, want %q", filter, got, want)
+		}
+	}
+}
+
+func TestFilterNamesItsFault(t *testing.T) {
+	for filter, want := range map[string]string{
+		"stat=lost": "did you mean state?", "containers>many": "not a number", "state>1": "holds text", "used>4q": "not a size",
+	} {
+		if _, err := NodeTable().Filter(filter); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", filter, err, want)
+		}
+	}
+}
+
+func FuzzFilter(f *testing.F) {
+	for _, seed := range []string{"gpu !east", `id="n 1`, "used>=4g", "a!=", "=", `"`, "health_checked>2027-01-01"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, filter string) {
+		matches, err := NodeTable().Filter(filter)
+		if err != nil || strings.ContainsAny(filter, " \t") || strings.HasPrefix(filter, "!") || filter == "" {
+			return
+		}
+		negated, err := NodeTable().Filter("!" + filter)
+		for _, node := range sampleNodes() {
+			if err != nil || matches(node) == negated(node) {
+				t.Fatalf("%q and its negation agree on %s (%v)", filter, node.Id, err)
+			}
+		}
+	})
+}
+
+func TestSortPutsUnknownLastAndKeepsTies(t *testing.T) {
+	for order, want := range map[string]string{
+		"": "n10 n2 n3", "id": "n2 n3 n10", "used": "n2 n10 n3", "-used": "n10 n2 n3", "-sub_cluster": "n3 n10 n2",
+	} {
+		sort, err := NodeTable().Sorter(order)
+		if err != nil {
+			t.Fatal(err)
+		}
+		nodes := sampleNodes()
+		if sort(nodes); ids(nodes) != want {
+			t.Errorf("sorted by %q: %s, want %s", order, ids(nodes), want)
+		}
+	}
+}
+
+func checkEmptyRow[R Row](t *testing.T, table *Table[R], empty R) {
+	t.Helper()
+	for _, column := range table.Columns {
+		if value := column.Get(empty); value.Known() && value.Type != column.Type {
+			t.Errorf("%s column %s holds type %d, declared %d", table.Noun, column.Name, value.Type, column.Type)
+		}
+	}
+}
+
+func TestColumnsHoldTheirDeclaredType(t *testing.T) {
+	checkEmptyRow(t, StatusTable(), &Status{})
+	checkEmptyRow(t, QueueTable(), &Queue{})
+	checkEmptyRow(t, AccessTable(), &QueueAccess{})
+	checkEmptyRow(t, NodeTable(), &Node{})
+	checkEmptyRow(t, AppTable(), &App{})
+	checkEmptyRow(t, PartitionTable(), &Partition{})
+	checkEmptyRow(t, MappingTable(), &LabelMapping{})
+	checkEmptyRow(t, PlanTable(), &ReservationPlan{})
+	checkEmptyRow(t, AuditTable(), &Report{})
+}
+
+func TestStarvationNeedsEveryFigure(t *testing.T) {
+	queue := &Queue{Scheduler: Scheduler_SCHEDULER_FAIR, Used: NewResource(1024, 1), Demand: NewResource(4096, 4)}
+	if _, known := queue.Starvation(); known {
+		t.Error("known without a fair share")
+	}
+	queue.FairShare = NewResource(3072, 3)
+	if short, _ := queue.Starvation(); short != 2048 {
+		t.Errorf("short by %d", short)
+	}
+	queue.Demand = queue.Used
+	if short, _ := queue.Starvation(); short != 0 {
+		t.Errorf("a queue that wants no more is short by %d", short)
+	}
+}
