@@ -178,6 +178,15 @@ type Change struct {
 	//	*Change_Refresh
 	//	*Change_Retry
 	//	*Change_Undo
+	//	*Change_SubmitReservation
+	//	*Change_UpdateReservation
+	//	*Change_DeleteReservation
+	//	*Change_SetPolicies
+	//	*Change_DeletePolicy
+	//	*Change_KillApps
+	//	*Change_MoveApps
+	//	*Change_ResizeNode
+	//	*Change_EditQueues
 	Kind          isChange_Kind `protobuf_oneof:"kind"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -295,6 +304,87 @@ func (x *Change) GetUndo() *FollowUp {
 	return nil
 }
 
+func (x *Change) GetSubmitReservation() *SubmitReservation {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_SubmitReservation); ok {
+			return x.SubmitReservation
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetUpdateReservation() *UpdateReservation {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_UpdateReservation); ok {
+			return x.UpdateReservation
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetDeleteReservation() *DeleteReservation {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_DeleteReservation); ok {
+			return x.DeleteReservation
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetSetPolicies() *SetPolicies {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_SetPolicies); ok {
+			return x.SetPolicies
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetDeletePolicy() *DeletePolicy {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_DeletePolicy); ok {
+			return x.DeletePolicy
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetKillApps() *KillApps {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_KillApps); ok {
+			return x.KillApps
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetMoveApps() *MoveApps {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_MoveApps); ok {
+			return x.MoveApps
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetResizeNode() *ResizeNode {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_ResizeNode); ok {
+			return x.ResizeNode
+		}
+	}
+	return nil
+}
+
+func (x *Change) GetEditQueues() *EditQueues {
+	if x != nil {
+		if x, ok := x.Kind.(*Change_EditQueues); ok {
+			return x.EditQueues
+		}
+	}
+	return nil
+}
+
 type isChange_Kind interface {
 	isChange_Kind()
 }
@@ -323,6 +413,42 @@ type Change_Undo struct {
 	Undo *FollowUp `protobuf:"bytes,15,opt,name=undo,proto3,oneof"`
 }
 
+type Change_SubmitReservation struct {
+	SubmitReservation *SubmitReservation `protobuf:"bytes,16,opt,name=submit_reservation,json=submitReservation,proto3,oneof"`
+}
+
+type Change_UpdateReservation struct {
+	UpdateReservation *UpdateReservation `protobuf:"bytes,17,opt,name=update_reservation,json=updateReservation,proto3,oneof"`
+}
+
+type Change_DeleteReservation struct {
+	DeleteReservation *DeleteReservation `protobuf:"bytes,18,opt,name=delete_reservation,json=deleteReservation,proto3,oneof"`
+}
+
+type Change_SetPolicies struct {
+	SetPolicies *SetPolicies `protobuf:"bytes,19,opt,name=set_policies,json=setPolicies,proto3,oneof"`
+}
+
+type Change_DeletePolicy struct {
+	DeletePolicy *DeletePolicy `protobuf:"bytes,20,opt,name=delete_policy,json=deletePolicy,proto3,oneof"`
+}
+
+type Change_KillApps struct {
+	KillApps *KillApps `protobuf:"bytes,21,opt,name=kill_apps,json=killApps,proto3,oneof"`
+}
+
+type Change_MoveApps struct {
+	MoveApps *MoveApps `protobuf:"bytes,22,opt,name=move_apps,json=moveApps,proto3,oneof"`
+}
+
+type Change_ResizeNode struct {
+	ResizeNode *ResizeNode `protobuf:"bytes,23,opt,name=resize_node,json=resizeNode,proto3,oneof"`
+}
+
+type Change_EditQueues struct {
+	EditQueues *EditQueues `protobuf:"bytes,24,opt,name=edit_queues,json=editQueues,proto3,oneof"`
+}
+
 func (*Change_AddLabels) isChange_Kind() {}
 
 func (*Change_RemoveLabels) isChange_Kind() {}
@@ -334,6 +460,24 @@ func (*Change_Refresh) isChange_Kind() {}
 func (*Change_Retry) isChange_Kind() {}
 
 func (*Change_Undo) isChange_Kind() {}
+
+func (*Change_SubmitReservation) isChange_Kind() {}
+
+func (*Change_UpdateReservation) isChange_Kind() {}
+
+func (*Change_DeleteReservation) isChange_Kind() {}
+
+func (*Change_SetPolicies) isChange_Kind() {}
+
+func (*Change_DeletePolicy) isChange_Kind() {}
+
+func (*Change_KillApps) isChange_Kind() {}
+
+func (*Change_MoveApps) isChange_Kind() {}
+
+func (*Change_ResizeNode) isChange_Kind() {}
+
+func (*Change_EditQueues) isChange_Kind() {}
 
 // Names an audit entry. Id 0 is the caller's latest on this target; for an undo, their latest that can be undone.
 type FollowUp struct {
@@ -386,8 +530,11 @@ type Refresh struct {
 	// REFRESH_KIND_NODES needs exactly one of these two.
 	GracefulSeconds *int32 `protobuf:"varint,2,opt,name=graceful_seconds,json=gracefulSeconds,proto3,oneof" json:"graceful_seconds,omitempty"`
 	Immediate       bool   `protobuf:"varint,3,opt,name=immediate,proto3" json:"immediate,omitempty"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// REFRESH_KIND_QUEUES only: an allocation file that the live tree must then agree with, and what to call it.
+	Expect        []byte `protobuf:"bytes,4,opt,name=expect,proto3" json:"expect,omitempty"`
+	ExpectName    string `protobuf:"bytes,5,opt,name=expect_name,json=expectName,proto3" json:"expect_name,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Refresh) Reset() {
@@ -441,11 +588,26 @@ func (x *Refresh) GetImmediate() bool {
 	return false
 }
 
-// What a change would do, or did, to one sub-cluster.
+func (x *Refresh) GetExpect() []byte {
+	if x != nil {
+		return x.Expect
+	}
+	return nil
+}
+
+func (x *Refresh) GetExpectName() string {
+	if x != nil {
+		return x.ExpectName
+	}
+	return ""
+}
+
+// What a change would do, or did, to one sub-cluster, or to one thing in it.
 type Outcome struct {
-	state      protoimpl.MessageState `protogen:"open.v1"`
-	SubCluster string                 `protobuf:"bytes,1,opt,name=sub_cluster,json=subCluster,proto3" json:"sub_cluster,omitempty"`
-	Result     Result                 `protobuf:"varint,2,opt,name=result,proto3,enum=yarndeck.v1.Result" json:"result,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// "router" for a policy.
+	SubCluster string `protobuf:"bytes,1,opt,name=sub_cluster,json=subCluster,proto3" json:"sub_cluster,omitempty"`
+	Result     Result `protobuf:"varint,2,opt,name=result,proto3,enum=yarndeck.v1.Result" json:"result,omitempty"`
 	// Whether the read-back showed the change; absent where it cannot be read.
 	Verified *bool `protobuf:"varint,3,opt,name=verified,proto3,oneof" json:"verified,omitempty"`
 	// One line: the effect, or the cause of the failure.
@@ -453,13 +615,22 @@ type Outcome struct {
 	// One line for each thing that changes.
 	Details []string `protobuf:"bytes,5,rep,name=details,proto3" json:"details,omitempty"`
 	TookMs  *float64 `protobuf:"fixed64,6,opt,name=took_ms,json=tookMs,proto3,oneof" json:"took_ms,omitempty"`
-	// In a preview and in the result, not in the audit trail.
-	LabelImpact *LabelImpact `protobuf:"bytes,7,opt,name=label_impact,json=labelImpact,proto3" json:"label_impact,omitempty"`
+	// The application, node, reservation or policy queue that this outcome is about, if it is about one. A new
+	// reservation has its id here once it is sent.
+	Subject string `protobuf:"bytes,8,opt,name=subject,proto3" json:"subject,omitempty"`
+	// These three are in a preview and in the result, not in the audit trail.
+	LabelImpact      *LabelImpact      `protobuf:"bytes,7,opt,name=label_impact,json=labelImpact,proto3" json:"label_impact,omitempty"`
+	ReservationCheck *ReservationCheck `protobuf:"bytes,20,opt,name=reservation_check,json=reservationCheck,proto3" json:"reservation_check,omitempty"`
+	RoutingShift     *RoutingShift     `protobuf:"bytes,21,opt,name=routing_shift,json=routingShift,proto3" json:"routing_shift,omitempty"`
 	// What undo reverses.
 	//
 	// Types that are valid to be assigned to Delta:
 	//
 	//	*Outcome_LabelDelta
+	//	*Outcome_ReservationDelta
+	//	*Outcome_PolicyDelta
+	//	*Outcome_MoveDelta
+	//	*Outcome_ResizeDelta
 	Delta         isOutcome_Delta `protobuf_oneof:"delta"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -537,9 +708,30 @@ func (x *Outcome) GetTookMs() float64 {
 	return 0
 }
 
+func (x *Outcome) GetSubject() string {
+	if x != nil {
+		return x.Subject
+	}
+	return ""
+}
+
 func (x *Outcome) GetLabelImpact() *LabelImpact {
 	if x != nil {
 		return x.LabelImpact
+	}
+	return nil
+}
+
+func (x *Outcome) GetReservationCheck() *ReservationCheck {
+	if x != nil {
+		return x.ReservationCheck
+	}
+	return nil
+}
+
+func (x *Outcome) GetRoutingShift() *RoutingShift {
+	if x != nil {
+		return x.RoutingShift
 	}
 	return nil
 }
@@ -560,6 +752,42 @@ func (x *Outcome) GetLabelDelta() *LabelDelta {
 	return nil
 }
 
+func (x *Outcome) GetReservationDelta() *ReservationDelta {
+	if x != nil {
+		if x, ok := x.Delta.(*Outcome_ReservationDelta); ok {
+			return x.ReservationDelta
+		}
+	}
+	return nil
+}
+
+func (x *Outcome) GetPolicyDelta() *PolicyDelta {
+	if x != nil {
+		if x, ok := x.Delta.(*Outcome_PolicyDelta); ok {
+			return x.PolicyDelta
+		}
+	}
+	return nil
+}
+
+func (x *Outcome) GetMoveDelta() *MoveDelta {
+	if x != nil {
+		if x, ok := x.Delta.(*Outcome_MoveDelta); ok {
+			return x.MoveDelta
+		}
+	}
+	return nil
+}
+
+func (x *Outcome) GetResizeDelta() *ResizeDelta {
+	if x != nil {
+		if x, ok := x.Delta.(*Outcome_ResizeDelta); ok {
+			return x.ResizeDelta
+		}
+	}
+	return nil
+}
+
 type isOutcome_Delta interface {
 	isOutcome_Delta()
 }
@@ -568,7 +796,31 @@ type Outcome_LabelDelta struct {
 	LabelDelta *LabelDelta `protobuf:"bytes,10,opt,name=label_delta,json=labelDelta,proto3,oneof"`
 }
 
+type Outcome_ReservationDelta struct {
+	ReservationDelta *ReservationDelta `protobuf:"bytes,11,opt,name=reservation_delta,json=reservationDelta,proto3,oneof"`
+}
+
+type Outcome_PolicyDelta struct {
+	PolicyDelta *PolicyDelta `protobuf:"bytes,12,opt,name=policy_delta,json=policyDelta,proto3,oneof"`
+}
+
+type Outcome_MoveDelta struct {
+	MoveDelta *MoveDelta `protobuf:"bytes,13,opt,name=move_delta,json=moveDelta,proto3,oneof"`
+}
+
+type Outcome_ResizeDelta struct {
+	ResizeDelta *ResizeDelta `protobuf:"bytes,14,opt,name=resize_delta,json=resizeDelta,proto3,oneof"`
+}
+
 func (*Outcome_LabelDelta) isOutcome_Delta() {}
+
+func (*Outcome_ReservationDelta) isOutcome_Delta() {}
+
+func (*Outcome_PolicyDelta) isOutcome_Delta() {}
+
+func (*Outcome_MoveDelta) isOutcome_Delta() {}
+
+func (*Outcome_ResizeDelta) isOutcome_Delta() {}
 
 // A preview, a result or an audit entry.
 type Report struct {
@@ -704,7 +956,7 @@ var File_change_proto protoreflect.FileDescriptor
 
 const file_change_proto_rawDesc = "" +
 	"\n" +
-	"\fchange.proto\x12\vyarndeck.v1\x1a\vlabel.proto\x1a\x0fviolation.proto\"\xaa\x03\n" +
+	"\fchange.proto\x12\vyarndeck.v1\x1a\faction.proto\x1a\rbooking.proto\x1a\vlabel.proto\x1a\x11reservation.proto\x1a\rrouting.proto\x1a\x0fviolation.proto\"\x82\b\n" +
 	"\x06Change\x12!\n" +
 	"\fsub_clusters\x18\x01 \x03(\tR\vsubClusters\x12\x10\n" +
 	"\x03all\x18\x02 \x01(\bR\x03all\x12\x18\n" +
@@ -716,15 +968,29 @@ const file_change_proto_rawDesc = "" +
 	"\rassign_labels\x18\f \x01(\v2\x19.yarndeck.v1.AssignLabelsH\x00R\fassignLabels\x120\n" +
 	"\arefresh\x18\r \x01(\v2\x14.yarndeck.v1.RefreshH\x00R\arefresh\x12-\n" +
 	"\x05retry\x18\x0e \x01(\v2\x15.yarndeck.v1.FollowUpH\x00R\x05retry\x12+\n" +
-	"\x04undo\x18\x0f \x01(\v2\x15.yarndeck.v1.FollowUpH\x00R\x04undoB\x06\n" +
+	"\x04undo\x18\x0f \x01(\v2\x15.yarndeck.v1.FollowUpH\x00R\x04undo\x12O\n" +
+	"\x12submit_reservation\x18\x10 \x01(\v2\x1e.yarndeck.v1.SubmitReservationH\x00R\x11submitReservation\x12O\n" +
+	"\x12update_reservation\x18\x11 \x01(\v2\x1e.yarndeck.v1.UpdateReservationH\x00R\x11updateReservation\x12O\n" +
+	"\x12delete_reservation\x18\x12 \x01(\v2\x1e.yarndeck.v1.DeleteReservationH\x00R\x11deleteReservation\x12=\n" +
+	"\fset_policies\x18\x13 \x01(\v2\x18.yarndeck.v1.SetPoliciesH\x00R\vsetPolicies\x12@\n" +
+	"\rdelete_policy\x18\x14 \x01(\v2\x19.yarndeck.v1.DeletePolicyH\x00R\fdeletePolicy\x124\n" +
+	"\tkill_apps\x18\x15 \x01(\v2\x15.yarndeck.v1.KillAppsH\x00R\bkillApps\x124\n" +
+	"\tmove_apps\x18\x16 \x01(\v2\x15.yarndeck.v1.MoveAppsH\x00R\bmoveApps\x12:\n" +
+	"\vresize_node\x18\x17 \x01(\v2\x17.yarndeck.v1.ResizeNodeH\x00R\n" +
+	"resizeNode\x12:\n" +
+	"\vedit_queues\x18\x18 \x01(\v2\x17.yarndeck.v1.EditQueuesH\x00R\n" +
+	"editQueuesB\x06\n" +
 	"\x04kind\"\x1a\n" +
 	"\bFollowUp\x12\x0e\n" +
-	"\x02id\x18\x01 \x01(\x04R\x02id\"\x9a\x01\n" +
+	"\x02id\x18\x01 \x01(\x04R\x02id\"\xd3\x01\n" +
 	"\aRefresh\x12,\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x18.yarndeck.v1.RefreshKindR\x04kind\x12.\n" +
 	"\x10graceful_seconds\x18\x02 \x01(\x05H\x00R\x0fgracefulSeconds\x88\x01\x01\x12\x1c\n" +
-	"\timmediate\x18\x03 \x01(\bR\timmediateB\x13\n" +
-	"\x11_graceful_seconds\"\xe5\x02\n" +
+	"\timmediate\x18\x03 \x01(\bR\timmediate\x12\x16\n" +
+	"\x06expect\x18\x04 \x01(\fR\x06expect\x12\x1f\n" +
+	"\vexpect_name\x18\x05 \x01(\tR\n" +
+	"expectNameB\x13\n" +
+	"\x11_graceful_seconds\"\x90\x06\n" +
 	"\aOutcome\x12\x1f\n" +
 	"\vsub_cluster\x18\x01 \x01(\tR\n" +
 	"subCluster\x12+\n" +
@@ -732,11 +998,19 @@ const file_change_proto_rawDesc = "" +
 	"\bverified\x18\x03 \x01(\bH\x01R\bverified\x88\x01\x01\x12\x18\n" +
 	"\amessage\x18\x04 \x01(\tR\amessage\x12\x18\n" +
 	"\adetails\x18\x05 \x03(\tR\adetails\x12\x1c\n" +
-	"\atook_ms\x18\x06 \x01(\x01H\x02R\x06tookMs\x88\x01\x01\x12;\n" +
-	"\flabel_impact\x18\a \x01(\v2\x18.yarndeck.v1.LabelImpactR\vlabelImpact\x12:\n" +
+	"\atook_ms\x18\x06 \x01(\x01H\x02R\x06tookMs\x88\x01\x01\x12\x18\n" +
+	"\asubject\x18\b \x01(\tR\asubject\x12;\n" +
+	"\flabel_impact\x18\a \x01(\v2\x18.yarndeck.v1.LabelImpactR\vlabelImpact\x12J\n" +
+	"\x11reservation_check\x18\x14 \x01(\v2\x1d.yarndeck.v1.ReservationCheckR\x10reservationCheck\x12>\n" +
+	"\rrouting_shift\x18\x15 \x01(\v2\x19.yarndeck.v1.RoutingShiftR\froutingShift\x12:\n" +
 	"\vlabel_delta\x18\n" +
 	" \x01(\v2\x17.yarndeck.v1.LabelDeltaH\x00R\n" +
-	"labelDeltaB\a\n" +
+	"labelDelta\x12L\n" +
+	"\x11reservation_delta\x18\v \x01(\v2\x1d.yarndeck.v1.ReservationDeltaH\x00R\x10reservationDelta\x12=\n" +
+	"\fpolicy_delta\x18\f \x01(\v2\x18.yarndeck.v1.PolicyDeltaH\x00R\vpolicyDelta\x127\n" +
+	"\n" +
+	"move_delta\x18\r \x01(\v2\x16.yarndeck.v1.MoveDeltaH\x00R\tmoveDelta\x12=\n" +
+	"\fresize_delta\x18\x0e \x01(\v2\x18.yarndeck.v1.ResizeDeltaH\x00R\vresizeDeltaB\a\n" +
 	"\x05deltaB\v\n" +
 	"\t_verifiedB\n" +
 	"\n" +
@@ -793,19 +1067,34 @@ func file_change_proto_rawDescGZIP() []byte {
 var file_change_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
 var file_change_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
 var file_change_proto_goTypes = []any{
-	(RefreshKind)(0),     // 0: yarndeck.v1.RefreshKind
-	(Result)(0),          // 1: yarndeck.v1.Result
-	(*Change)(nil),       // 2: yarndeck.v1.Change
-	(*FollowUp)(nil),     // 3: yarndeck.v1.FollowUp
-	(*Refresh)(nil),      // 4: yarndeck.v1.Refresh
-	(*Outcome)(nil),      // 5: yarndeck.v1.Outcome
-	(*Report)(nil),       // 6: yarndeck.v1.Report
-	(*AddLabels)(nil),    // 7: yarndeck.v1.AddLabels
-	(*RemoveLabels)(nil), // 8: yarndeck.v1.RemoveLabels
-	(*AssignLabels)(nil), // 9: yarndeck.v1.AssignLabels
-	(*LabelImpact)(nil),  // 10: yarndeck.v1.LabelImpact
-	(*LabelDelta)(nil),   // 11: yarndeck.v1.LabelDelta
-	(*Violation)(nil),    // 12: yarndeck.v1.Violation
+	(RefreshKind)(0),          // 0: yarndeck.v1.RefreshKind
+	(Result)(0),               // 1: yarndeck.v1.Result
+	(*Change)(nil),            // 2: yarndeck.v1.Change
+	(*FollowUp)(nil),          // 3: yarndeck.v1.FollowUp
+	(*Refresh)(nil),           // 4: yarndeck.v1.Refresh
+	(*Outcome)(nil),           // 5: yarndeck.v1.Outcome
+	(*Report)(nil),            // 6: yarndeck.v1.Report
+	(*AddLabels)(nil),         // 7: yarndeck.v1.AddLabels
+	(*RemoveLabels)(nil),      // 8: yarndeck.v1.RemoveLabels
+	(*AssignLabels)(nil),      // 9: yarndeck.v1.AssignLabels
+	(*SubmitReservation)(nil), // 10: yarndeck.v1.SubmitReservation
+	(*UpdateReservation)(nil), // 11: yarndeck.v1.UpdateReservation
+	(*DeleteReservation)(nil), // 12: yarndeck.v1.DeleteReservation
+	(*SetPolicies)(nil),       // 13: yarndeck.v1.SetPolicies
+	(*DeletePolicy)(nil),      // 14: yarndeck.v1.DeletePolicy
+	(*KillApps)(nil),          // 15: yarndeck.v1.KillApps
+	(*MoveApps)(nil),          // 16: yarndeck.v1.MoveApps
+	(*ResizeNode)(nil),        // 17: yarndeck.v1.ResizeNode
+	(*EditQueues)(nil),        // 18: yarndeck.v1.EditQueues
+	(*LabelImpact)(nil),       // 19: yarndeck.v1.LabelImpact
+	(*ReservationCheck)(nil),  // 20: yarndeck.v1.ReservationCheck
+	(*RoutingShift)(nil),      // 21: yarndeck.v1.RoutingShift
+	(*LabelDelta)(nil),        // 22: yarndeck.v1.LabelDelta
+	(*ReservationDelta)(nil),  // 23: yarndeck.v1.ReservationDelta
+	(*PolicyDelta)(nil),       // 24: yarndeck.v1.PolicyDelta
+	(*MoveDelta)(nil),         // 25: yarndeck.v1.MoveDelta
+	(*ResizeDelta)(nil),       // 26: yarndeck.v1.ResizeDelta
+	(*Violation)(nil),         // 27: yarndeck.v1.Violation
 }
 var file_change_proto_depIdxs = []int32{
 	7,  // 0: yarndeck.v1.Change.add_labels:type_name -> yarndeck.v1.AddLabels
@@ -814,18 +1103,33 @@ var file_change_proto_depIdxs = []int32{
 	4,  // 3: yarndeck.v1.Change.refresh:type_name -> yarndeck.v1.Refresh
 	3,  // 4: yarndeck.v1.Change.retry:type_name -> yarndeck.v1.FollowUp
 	3,  // 5: yarndeck.v1.Change.undo:type_name -> yarndeck.v1.FollowUp
-	0,  // 6: yarndeck.v1.Refresh.kind:type_name -> yarndeck.v1.RefreshKind
-	1,  // 7: yarndeck.v1.Outcome.result:type_name -> yarndeck.v1.Result
-	10, // 8: yarndeck.v1.Outcome.label_impact:type_name -> yarndeck.v1.LabelImpact
-	11, // 9: yarndeck.v1.Outcome.label_delta:type_name -> yarndeck.v1.LabelDelta
-	2,  // 10: yarndeck.v1.Report.change:type_name -> yarndeck.v1.Change
-	12, // 11: yarndeck.v1.Report.violations:type_name -> yarndeck.v1.Violation
-	5,  // 12: yarndeck.v1.Report.outcomes:type_name -> yarndeck.v1.Outcome
-	13, // [13:13] is the sub-list for method output_type
-	13, // [13:13] is the sub-list for method input_type
-	13, // [13:13] is the sub-list for extension type_name
-	13, // [13:13] is the sub-list for extension extendee
-	0,  // [0:13] is the sub-list for field type_name
+	10, // 6: yarndeck.v1.Change.submit_reservation:type_name -> yarndeck.v1.SubmitReservation
+	11, // 7: yarndeck.v1.Change.update_reservation:type_name -> yarndeck.v1.UpdateReservation
+	12, // 8: yarndeck.v1.Change.delete_reservation:type_name -> yarndeck.v1.DeleteReservation
+	13, // 9: yarndeck.v1.Change.set_policies:type_name -> yarndeck.v1.SetPolicies
+	14, // 10: yarndeck.v1.Change.delete_policy:type_name -> yarndeck.v1.DeletePolicy
+	15, // 11: yarndeck.v1.Change.kill_apps:type_name -> yarndeck.v1.KillApps
+	16, // 12: yarndeck.v1.Change.move_apps:type_name -> yarndeck.v1.MoveApps
+	17, // 13: yarndeck.v1.Change.resize_node:type_name -> yarndeck.v1.ResizeNode
+	18, // 14: yarndeck.v1.Change.edit_queues:type_name -> yarndeck.v1.EditQueues
+	0,  // 15: yarndeck.v1.Refresh.kind:type_name -> yarndeck.v1.RefreshKind
+	1,  // 16: yarndeck.v1.Outcome.result:type_name -> yarndeck.v1.Result
+	19, // 17: yarndeck.v1.Outcome.label_impact:type_name -> yarndeck.v1.LabelImpact
+	20, // 18: yarndeck.v1.Outcome.reservation_check:type_name -> yarndeck.v1.ReservationCheck
+	21, // 19: yarndeck.v1.Outcome.routing_shift:type_name -> yarndeck.v1.RoutingShift
+	22, // 20: yarndeck.v1.Outcome.label_delta:type_name -> yarndeck.v1.LabelDelta
+	23, // 21: yarndeck.v1.Outcome.reservation_delta:type_name -> yarndeck.v1.ReservationDelta
+	24, // 22: yarndeck.v1.Outcome.policy_delta:type_name -> yarndeck.v1.PolicyDelta
+	25, // 23: yarndeck.v1.Outcome.move_delta:type_name -> yarndeck.v1.MoveDelta
+	26, // 24: yarndeck.v1.Outcome.resize_delta:type_name -> yarndeck.v1.ResizeDelta
+	2,  // 25: yarndeck.v1.Report.change:type_name -> yarndeck.v1.Change
+	27, // 26: yarndeck.v1.Report.violations:type_name -> yarndeck.v1.Violation
+	5,  // 27: yarndeck.v1.Report.outcomes:type_name -> yarndeck.v1.Outcome
+	28, // [28:28] is the sub-list for method output_type
+	28, // [28:28] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_change_proto_init() }
@@ -833,7 +1137,11 @@ func file_change_proto_init() {
 	if File_change_proto != nil {
 		return
 	}
+	file_action_proto_init()
+	file_booking_proto_init()
 	file_label_proto_init()
+	file_reservation_proto_init()
+	file_routing_proto_init()
 	file_violation_proto_init()
 	file_change_proto_msgTypes[0].OneofWrappers = []any{
 		(*Change_AddLabels)(nil),
@@ -842,10 +1150,23 @@ func file_change_proto_init() {
 		(*Change_Refresh)(nil),
 		(*Change_Retry)(nil),
 		(*Change_Undo)(nil),
+		(*Change_SubmitReservation)(nil),
+		(*Change_UpdateReservation)(nil),
+		(*Change_DeleteReservation)(nil),
+		(*Change_SetPolicies)(nil),
+		(*Change_DeletePolicy)(nil),
+		(*Change_KillApps)(nil),
+		(*Change_MoveApps)(nil),
+		(*Change_ResizeNode)(nil),
+		(*Change_EditQueues)(nil),
 	}
 	file_change_proto_msgTypes[2].OneofWrappers = []any{}
 	file_change_proto_msgTypes[3].OneofWrappers = []any{
 		(*Outcome_LabelDelta)(nil),
+		(*Outcome_ReservationDelta)(nil),
+		(*Outcome_PolicyDelta)(nil),
+		(*Outcome_MoveDelta)(nil),
+		(*Outcome_ResizeDelta)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{

@@ -38,6 +38,14 @@ const (
 	// Newest first.
 	Kind_KIND_AUDIT             Kind = 9
 	Kind_KIND_RESERVATION_PLANS Kind = 10
+	Kind_KIND_RESERVATIONS      Kind = 11
+	// Its one source is the Router, and Query.sub_clusters does not narrow it.
+	Kind_KIND_POLICIES Kind = 12
+	// Every application that waits, or the one in Scope.app whether it waits or not.
+	Kind_KIND_WAITS    Kind = 13
+	Kind_KIND_PROBLEMS Kind = 14
+	// The nodes that are being decommissioned.
+	Kind_KIND_DRAINS Kind = 15
 )
 
 // Enum value maps for Kind.
@@ -54,6 +62,11 @@ var (
 		8:  "KIND_LABEL_MAPPINGS",
 		9:  "KIND_AUDIT",
 		10: "KIND_RESERVATION_PLANS",
+		11: "KIND_RESERVATIONS",
+		12: "KIND_POLICIES",
+		13: "KIND_WAITS",
+		14: "KIND_PROBLEMS",
+		15: "KIND_DRAINS",
 	}
 	Kind_value = map[string]int32{
 		"KIND_UNSPECIFIED":       0,
@@ -67,6 +80,11 @@ var (
 		"KIND_LABEL_MAPPINGS":    8,
 		"KIND_AUDIT":             9,
 		"KIND_RESERVATION_PLANS": 10,
+		"KIND_RESERVATIONS":      11,
+		"KIND_POLICIES":          12,
+		"KIND_WAITS":             13,
+		"KIND_PROBLEMS":          14,
+		"KIND_DRAINS":            15,
 	}
 )
 
@@ -438,7 +456,7 @@ type Scope struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Applications: these states instead of the unfinished ones; ALL is every state.
 	States []string `protobuf:"bytes,1,rep,name=states,proto3" json:"states,omitempty"`
-	// Applications: this queue's subtree.
+	// Applications, waits and reservations: this queue's subtree.
 	Queue string `protobuf:"bytes,2,opt,name=queue,proto3" json:"queue,omitempty"`
 	// Nodes, labels and mappings: only these labels; "" is the default partition.
 	Labels []string `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty"`
@@ -453,7 +471,9 @@ type Scope struct {
 	// Queues: the row ids whose descendants are hidden while there is no filter.
 	Folded []string `protobuf:"bytes,8,rep,name=folded,proto3" json:"folded,omitempty"`
 	// The label map: about how many cells a sub-cluster may take.
-	Cells         int32 `protobuf:"varint,9,opt,name=cells,proto3" json:"cells,omitempty"`
+	Cells int32 `protobuf:"varint,9,opt,name=cells,proto3" json:"cells,omitempty"`
+	// Waits: only this application.
+	App           string `protobuf:"bytes,10,opt,name=app,proto3" json:"app,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -551,6 +571,13 @@ func (x *Scope) GetCells() int32 {
 	return 0
 }
 
+func (x *Scope) GetApp() string {
+	if x != nil {
+		return x.App
+	}
+	return ""
+}
+
 type Window struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The window is centred on this row wherever it has moved to, or on index when it is gone or not given.
@@ -636,6 +663,11 @@ type Page struct {
 	Mappings      []*LabelMapping    `protobuf:"bytes,16,rep,name=mappings,proto3" json:"mappings,omitempty"`
 	Reports       []*Report          `protobuf:"bytes,17,rep,name=reports,proto3" json:"reports,omitempty"`
 	Plans         []*ReservationPlan `protobuf:"bytes,18,rep,name=plans,proto3" json:"plans,omitempty"`
+	Reservations  []*Reservation     `protobuf:"bytes,19,rep,name=reservations,proto3" json:"reservations,omitempty"`
+	Policies      []*Policy          `protobuf:"bytes,20,rep,name=policies,proto3" json:"policies,omitempty"`
+	Waits         []*Wait            `protobuf:"bytes,21,rep,name=waits,proto3" json:"waits,omitempty"`
+	Problems      []*Problem         `protobuf:"bytes,22,rep,name=problems,proto3" json:"problems,omitempty"`
+	Drains        []*Drain           `protobuf:"bytes,23,rep,name=drains,proto3" json:"drains,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -778,6 +810,41 @@ func (x *Page) GetReports() []*Report {
 func (x *Page) GetPlans() []*ReservationPlan {
 	if x != nil {
 		return x.Plans
+	}
+	return nil
+}
+
+func (x *Page) GetReservations() []*Reservation {
+	if x != nil {
+		return x.Reservations
+	}
+	return nil
+}
+
+func (x *Page) GetPolicies() []*Policy {
+	if x != nil {
+		return x.Policies
+	}
+	return nil
+}
+
+func (x *Page) GetWaits() []*Wait {
+	if x != nil {
+		return x.Waits
+	}
+	return nil
+}
+
+func (x *Page) GetProblems() []*Problem {
+	if x != nil {
+		return x.Problems
+	}
+	return nil
+}
+
+func (x *Page) GetDrains() []*Drain {
+	if x != nil {
+		return x.Drains
 	}
 	return nil
 }
@@ -1171,7 +1238,7 @@ var File_deck_proto protoreflect.FileDescriptor
 const file_deck_proto_rawDesc = "" +
 	"\n" +
 	"\n" +
-	"deck.proto\x12\vyarndeck.v1\x1a\fchange.proto\x1a\rcluster.proto\x1a\vlabel.proto\x1a\x11reservation.proto\"\x11\n" +
+	"deck.proto\x12\vyarndeck.v1\x1a\faction.proto\x1a\rbooking.proto\x1a\fchange.proto\x1a\rcluster.proto\x1a\x0fdiagnosis.proto\x1a\vlabel.proto\x1a\rproblem.proto\x1a\x11reservation.proto\x1a\rrouting.proto\"\x11\n" +
 	"\x0fDescribeRequest\"\x98\x01\n" +
 	"\aSession\x12\x16\n" +
 	"\x06target\x18\x01 \x01(\tR\x06target\x12!\n" +
@@ -1188,7 +1255,7 @@ const file_deck_proto_rawDesc = "" +
 	"\x03tag\x18\x06 \x01(\x04R\x03tag\x12+\n" +
 	"\x06window\x18\a \x01(\v2\x13.yarndeck.v1.WindowR\x06window\x12%\n" +
 	"\x04hold\x18\b \x01(\x0e2\x11.yarndeck.v1.HoldR\x04hold\x12\x16\n" +
-	"\x06reload\x18\t \x01(\bR\x06reload\"\xd7\x01\n" +
+	"\x06reload\x18\t \x01(\bR\x06reload\"\xe9\x01\n" +
 	"\x05Scope\x12\x16\n" +
 	"\x06states\x18\x01 \x03(\tR\x06states\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x16\n" +
@@ -1200,11 +1267,13 @@ const file_deck_proto_rawDesc = "" +
 	"\x04user\x18\x06 \x01(\tR\x04user\x12\x12\n" +
 	"\x04tree\x18\a \x01(\bR\x04tree\x12\x16\n" +
 	"\x06folded\x18\b \x03(\tR\x06folded\x12\x14\n" +
-	"\x05cells\x18\t \x01(\x05R\x05cells\"J\n" +
+	"\x05cells\x18\t \x01(\x05R\x05cells\x12\x10\n" +
+	"\x03app\x18\n" +
+	" \x01(\tR\x03app\"J\n" +
 	"\x06Window\x12\x16\n" +
 	"\x06anchor\x18\x01 \x01(\tR\x06anchor\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x03R\x05index\x12\x12\n" +
-	"\x04rows\x18\x03 \x01(\x05R\x04rows\"\xfc\x04\n" +
+	"\x04rows\x18\x03 \x01(\x05R\x04rows\"\xf2\x06\n" +
 	"\x04Page\x12\x10\n" +
 	"\x03tag\x18\x01 \x01(\x04R\x03tag\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x18\n" +
@@ -1224,7 +1293,12 @@ const file_deck_proto_rawDesc = "" +
 	"partitions\x125\n" +
 	"\bmappings\x18\x10 \x03(\v2\x19.yarndeck.v1.LabelMappingR\bmappings\x12-\n" +
 	"\areports\x18\x11 \x03(\v2\x13.yarndeck.v1.ReportR\areports\x122\n" +
-	"\x05plans\x18\x12 \x03(\v2\x1c.yarndeck.v1.ReservationPlanR\x05plans\"Y\n" +
+	"\x05plans\x18\x12 \x03(\v2\x1c.yarndeck.v1.ReservationPlanR\x05plans\x12<\n" +
+	"\freservations\x18\x13 \x03(\v2\x18.yarndeck.v1.ReservationR\freservations\x12/\n" +
+	"\bpolicies\x18\x14 \x03(\v2\x13.yarndeck.v1.PolicyR\bpolicies\x12'\n" +
+	"\x05waits\x18\x15 \x03(\v2\x11.yarndeck.v1.WaitR\x05waits\x120\n" +
+	"\bproblems\x18\x16 \x03(\v2\x14.yarndeck.v1.ProblemR\bproblems\x12*\n" +
+	"\x06drains\x18\x17 \x03(\v2\x12.yarndeck.v1.DrainR\x06drains\"Y\n" +
 	"\x06Source\x12\x1f\n" +
 	"\vsub_cluster\x18\x01 \x01(\tR\n" +
 	"subCluster\x12\x18\n" +
@@ -1247,7 +1321,7 @@ const file_deck_proto_rawDesc = "" +
 	"\vsub_cluster\x18\x01 \x01(\tR\n" +
 	"subCluster\x124\n" +
 	"\tcondition\x18\x02 \x01(\x0e2\x16.yarndeck.v1.ConditionR\tcondition\"\x10\n" +
-	"\x0eConditionReply*\xde\x01\n" +
+	"\x0eConditionReply*\xbc\x02\n" +
 	"\x04Kind\x12\x14\n" +
 	"\x10KIND_UNSPECIFIED\x10\x00\x12\x0f\n" +
 	"\vKIND_STATUS\x10\x01\x12\x0f\n" +
@@ -1262,7 +1336,13 @@ const file_deck_proto_rawDesc = "" +
 	"\n" +
 	"KIND_AUDIT\x10\t\x12\x1a\n" +
 	"\x16KIND_RESERVATION_PLANS\x10\n" +
-	"*<\n" +
+	"\x12\x15\n" +
+	"\x11KIND_RESERVATIONS\x10\v\x12\x11\n" +
+	"\rKIND_POLICIES\x10\f\x12\x0e\n" +
+	"\n" +
+	"KIND_WAITS\x10\r\x12\x11\n" +
+	"\rKIND_PROBLEMS\x10\x0e\x12\x0f\n" +
+	"\vKIND_DRAINS\x10\x0f*<\n" +
 	"\x04Hold\x12\x14\n" +
 	"\x10HOLD_UNSPECIFIED\x10\x00\x12\x0e\n" +
 	"\n" +
@@ -1274,7 +1354,7 @@ const file_deck_proto_rawDesc = "" +
 	"\x0eCONDITION_WELL\x10\x01\x12\x12\n" +
 	"\x0eCONDITION_SLOW\x10\x02\x12\x14\n" +
 	"\x10CONDITION_FROZEN\x10\x03\x12\x12\n" +
-	"\x0eCONDITION_DEAD\x10\x042\xfa\x03\n" +
+	"\x0eCONDITION_DEAD\x10\x042\xc5\x05\n" +
 	"\x04Deck\x12>\n" +
 	"\bDescribe\x12\x1c.yarndeck.v1.DescribeRequest\x1a\x14.yarndeck.v1.Session\x12/\n" +
 	"\x04List\x12\x12.yarndeck.v1.Query\x1a\x11.yarndeck.v1.Page0\x01\x122\n" +
@@ -1283,7 +1363,11 @@ const file_deck_proto_rawDesc = "" +
 	"DumpQueues\x12\x18.yarndeck.v1.DumpRequest\x1a\x11.yarndeck.v1.Dump0\x01\x125\n" +
 	"\x04Plan\x12\x18.yarndeck.v1.PlanRequest\x1a\x13.yarndeck.v1.Report\x129\n" +
 	"\x05Apply\x12\x19.yarndeck.v1.ApplyRequest\x1a\x13.yarndeck.v1.Report0\x01\x12R\n" +
-	"\x10CheckReservation\x12\x1f.yarndeck.v1.ReservationRequest\x1a\x1d.yarndeck.v1.ReservationCheck\x12J\n" +
+	"\x10CheckReservation\x12\x1f.yarndeck.v1.ReservationRequest\x1a\x1d.yarndeck.v1.ReservationCheck\x12C\n" +
+	"\fDrawTimeline\x12\x1c.yarndeck.v1.TimelineRequest\x1a\x15.yarndeck.v1.Timeline\x12B\n" +
+	"\n" +
+	"TryRouting\x12\x19.yarndeck.v1.RouteRequest\x1a\x19.yarndeck.v1.RoutingShift\x12@\n" +
+	"\rTryQueueEdits\x12\x1a.yarndeck.v1.WhatIfRequest\x1a\x13.yarndeck.v1.WhatIf\x12J\n" +
 	"\fSetCondition\x12\x1d.yarndeck.v1.ConditionRequest\x1a\x1b.yarndeck.v1.ConditionReplyB\x16Z\x14yarndeck/backend/apib\x06proto3"
 
 var (
@@ -1326,9 +1410,20 @@ var file_deck_proto_goTypes = []any{
 	(*LabelMapping)(nil),       // 22: yarndeck.v1.LabelMapping
 	(*Report)(nil),             // 23: yarndeck.v1.Report
 	(*ReservationPlan)(nil),    // 24: yarndeck.v1.ReservationPlan
-	(*Change)(nil),             // 25: yarndeck.v1.Change
-	(*ReservationRequest)(nil), // 26: yarndeck.v1.ReservationRequest
-	(*ReservationCheck)(nil),   // 27: yarndeck.v1.ReservationCheck
+	(*Reservation)(nil),        // 25: yarndeck.v1.Reservation
+	(*Policy)(nil),             // 26: yarndeck.v1.Policy
+	(*Wait)(nil),               // 27: yarndeck.v1.Wait
+	(*Problem)(nil),            // 28: yarndeck.v1.Problem
+	(*Drain)(nil),              // 29: yarndeck.v1.Drain
+	(*Change)(nil),             // 30: yarndeck.v1.Change
+	(*ReservationRequest)(nil), // 31: yarndeck.v1.ReservationRequest
+	(*TimelineRequest)(nil),    // 32: yarndeck.v1.TimelineRequest
+	(*RouteRequest)(nil),       // 33: yarndeck.v1.RouteRequest
+	(*WhatIfRequest)(nil),      // 34: yarndeck.v1.WhatIfRequest
+	(*ReservationCheck)(nil),   // 35: yarndeck.v1.ReservationCheck
+	(*Timeline)(nil),           // 36: yarndeck.v1.Timeline
+	(*RoutingShift)(nil),       // 37: yarndeck.v1.RoutingShift
+	(*WhatIf)(nil),             // 38: yarndeck.v1.WhatIf
 }
 var file_deck_proto_depIdxs = []int32{
 	0,  // 0: yarndeck.v1.Query.kind:type_name -> yarndeck.v1.Kind
@@ -1345,31 +1440,42 @@ var file_deck_proto_depIdxs = []int32{
 	22, // 11: yarndeck.v1.Page.mappings:type_name -> yarndeck.v1.LabelMapping
 	23, // 12: yarndeck.v1.Page.reports:type_name -> yarndeck.v1.Report
 	24, // 13: yarndeck.v1.Page.plans:type_name -> yarndeck.v1.ReservationPlan
-	9,  // 14: yarndeck.v1.Dump.source:type_name -> yarndeck.v1.Source
-	25, // 15: yarndeck.v1.PlanRequest.change:type_name -> yarndeck.v1.Change
-	25, // 16: yarndeck.v1.ApplyRequest.change:type_name -> yarndeck.v1.Change
-	2,  // 17: yarndeck.v1.ConditionRequest.condition:type_name -> yarndeck.v1.Condition
-	3,  // 18: yarndeck.v1.Deck.Describe:input_type -> yarndeck.v1.DescribeRequest
-	5,  // 19: yarndeck.v1.Deck.List:input_type -> yarndeck.v1.Query
-	5,  // 20: yarndeck.v1.Deck.Watch:input_type -> yarndeck.v1.Query
-	10, // 21: yarndeck.v1.Deck.DumpQueues:input_type -> yarndeck.v1.DumpRequest
-	12, // 22: yarndeck.v1.Deck.Plan:input_type -> yarndeck.v1.PlanRequest
-	13, // 23: yarndeck.v1.Deck.Apply:input_type -> yarndeck.v1.ApplyRequest
-	26, // 24: yarndeck.v1.Deck.CheckReservation:input_type -> yarndeck.v1.ReservationRequest
-	14, // 25: yarndeck.v1.Deck.SetCondition:input_type -> yarndeck.v1.ConditionRequest
-	4,  // 26: yarndeck.v1.Deck.Describe:output_type -> yarndeck.v1.Session
-	8,  // 27: yarndeck.v1.Deck.List:output_type -> yarndeck.v1.Page
-	8,  // 28: yarndeck.v1.Deck.Watch:output_type -> yarndeck.v1.Page
-	11, // 29: yarndeck.v1.Deck.DumpQueues:output_type -> yarndeck.v1.Dump
-	23, // 30: yarndeck.v1.Deck.Plan:output_type -> yarndeck.v1.Report
-	23, // 31: yarndeck.v1.Deck.Apply:output_type -> yarndeck.v1.Report
-	27, // 32: yarndeck.v1.Deck.CheckReservation:output_type -> yarndeck.v1.ReservationCheck
-	15, // 33: yarndeck.v1.Deck.SetCondition:output_type -> yarndeck.v1.ConditionReply
-	26, // [26:34] is the sub-list for method output_type
-	18, // [18:26] is the sub-list for method input_type
-	18, // [18:18] is the sub-list for extension type_name
-	18, // [18:18] is the sub-list for extension extendee
-	0,  // [0:18] is the sub-list for field type_name
+	25, // 14: yarndeck.v1.Page.reservations:type_name -> yarndeck.v1.Reservation
+	26, // 15: yarndeck.v1.Page.policies:type_name -> yarndeck.v1.Policy
+	27, // 16: yarndeck.v1.Page.waits:type_name -> yarndeck.v1.Wait
+	28, // 17: yarndeck.v1.Page.problems:type_name -> yarndeck.v1.Problem
+	29, // 18: yarndeck.v1.Page.drains:type_name -> yarndeck.v1.Drain
+	9,  // 19: yarndeck.v1.Dump.source:type_name -> yarndeck.v1.Source
+	30, // 20: yarndeck.v1.PlanRequest.change:type_name -> yarndeck.v1.Change
+	30, // 21: yarndeck.v1.ApplyRequest.change:type_name -> yarndeck.v1.Change
+	2,  // 22: yarndeck.v1.ConditionRequest.condition:type_name -> yarndeck.v1.Condition
+	3,  // 23: yarndeck.v1.Deck.Describe:input_type -> yarndeck.v1.DescribeRequest
+	5,  // 24: yarndeck.v1.Deck.List:input_type -> yarndeck.v1.Query
+	5,  // 25: yarndeck.v1.Deck.Watch:input_type -> yarndeck.v1.Query
+	10, // 26: yarndeck.v1.Deck.DumpQueues:input_type -> yarndeck.v1.DumpRequest
+	12, // 27: yarndeck.v1.Deck.Plan:input_type -> yarndeck.v1.PlanRequest
+	13, // 28: yarndeck.v1.Deck.Apply:input_type -> yarndeck.v1.ApplyRequest
+	31, // 29: yarndeck.v1.Deck.CheckReservation:input_type -> yarndeck.v1.ReservationRequest
+	32, // 30: yarndeck.v1.Deck.DrawTimeline:input_type -> yarndeck.v1.TimelineRequest
+	33, // 31: yarndeck.v1.Deck.TryRouting:input_type -> yarndeck.v1.RouteRequest
+	34, // 32: yarndeck.v1.Deck.TryQueueEdits:input_type -> yarndeck.v1.WhatIfRequest
+	14, // 33: yarndeck.v1.Deck.SetCondition:input_type -> yarndeck.v1.ConditionRequest
+	4,  // 34: yarndeck.v1.Deck.Describe:output_type -> yarndeck.v1.Session
+	8,  // 35: yarndeck.v1.Deck.List:output_type -> yarndeck.v1.Page
+	8,  // 36: yarndeck.v1.Deck.Watch:output_type -> yarndeck.v1.Page
+	11, // 37: yarndeck.v1.Deck.DumpQueues:output_type -> yarndeck.v1.Dump
+	23, // 38: yarndeck.v1.Deck.Plan:output_type -> yarndeck.v1.Report
+	23, // 39: yarndeck.v1.Deck.Apply:output_type -> yarndeck.v1.Report
+	35, // 40: yarndeck.v1.Deck.CheckReservation:output_type -> yarndeck.v1.ReservationCheck
+	36, // 41: yarndeck.v1.Deck.DrawTimeline:output_type -> yarndeck.v1.Timeline
+	37, // 42: yarndeck.v1.Deck.TryRouting:output_type -> yarndeck.v1.RoutingShift
+	38, // 43: yarndeck.v1.Deck.TryQueueEdits:output_type -> yarndeck.v1.WhatIf
+	15, // 44: yarndeck.v1.Deck.SetCondition:output_type -> yarndeck.v1.ConditionReply
+	34, // [34:45] is the sub-list for method output_type
+	23, // [23:34] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_deck_proto_init() }
@@ -1377,10 +1483,15 @@ func file_deck_proto_init() {
 	if File_deck_proto != nil {
 		return
 	}
+	file_action_proto_init()
+	file_booking_proto_init()
 	file_change_proto_init()
 	file_cluster_proto_init()
+	file_diagnosis_proto_init()
 	file_label_proto_init()
+	file_problem_proto_init()
 	file_reservation_proto_init()
+	file_routing_proto_init()
 	file_deck_proto_msgTypes[10].OneofWrappers = []any{
 		(*ApplyRequest_PlanToken)(nil),
 		(*ApplyRequest_Change)(nil),

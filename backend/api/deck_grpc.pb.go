@@ -26,6 +26,9 @@ const (
 	Deck_Plan_FullMethodName             = "/yarndeck.v1.Deck/Plan"
 	Deck_Apply_FullMethodName            = "/yarndeck.v1.Deck/Apply"
 	Deck_CheckReservation_FullMethodName = "/yarndeck.v1.Deck/CheckReservation"
+	Deck_DrawTimeline_FullMethodName     = "/yarndeck.v1.Deck/DrawTimeline"
+	Deck_TryRouting_FullMethodName       = "/yarndeck.v1.Deck/TryRouting"
+	Deck_TryQueueEdits_FullMethodName    = "/yarndeck.v1.Deck/TryQueueEdits"
 	Deck_SetCondition_FullMethodName     = "/yarndeck.v1.Deck/SetCondition"
 )
 
@@ -49,6 +52,11 @@ type DeckClient interface {
 	// runs to its end and is audited even if the caller goes away.
 	Apply(ctx context.Context, in *ApplyRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[Report], error)
 	CheckReservation(ctx context.Context, in *ReservationRequest, opts ...grpc.CallOption) (*ReservationCheck, error)
+	// DrawTimeline, TryRouting and TryQueueEdits answer from the latest poll while somebody watches it, so they can be
+	// called on every key press.
+	DrawTimeline(ctx context.Context, in *TimelineRequest, opts ...grpc.CallOption) (*Timeline, error)
+	TryRouting(ctx context.Context, in *RouteRequest, opts ...grpc.CallOption) (*RoutingShift, error)
+	TryQueueEdits(ctx context.Context, in *WhatIfRequest, opts ...grpc.CallOption) (*WhatIf, error)
 	// SetCondition makes an embedded sub-cluster slow, dead or well again, until the process ends.
 	SetCondition(ctx context.Context, in *ConditionRequest, opts ...grpc.CallOption) (*ConditionReply, error)
 }
@@ -161,6 +169,36 @@ func (c *deckClient) CheckReservation(ctx context.Context, in *ReservationReques
 	return out, nil
 }
 
+func (c *deckClient) DrawTimeline(ctx context.Context, in *TimelineRequest, opts ...grpc.CallOption) (*Timeline, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(Timeline)
+	err := c.cc.Invoke(ctx, Deck_DrawTimeline_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *deckClient) TryRouting(ctx context.Context, in *RouteRequest, opts ...grpc.CallOption) (*RoutingShift, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(RoutingShift)
+	err := c.cc.Invoke(ctx, Deck_TryRouting_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+func (c *deckClient) TryQueueEdits(ctx context.Context, in *WhatIfRequest, opts ...grpc.CallOption) (*WhatIf, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(WhatIf)
+	err := c.cc.Invoke(ctx, Deck_TryQueueEdits_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *deckClient) SetCondition(ctx context.Context, in *ConditionRequest, opts ...grpc.CallOption) (*ConditionReply, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(ConditionReply)
@@ -191,6 +229,11 @@ type DeckServer interface {
 	// runs to its end and is audited even if the caller goes away.
 	Apply(*ApplyRequest, grpc.ServerStreamingServer[Report]) error
 	CheckReservation(context.Context, *ReservationRequest) (*ReservationCheck, error)
+	// DrawTimeline, TryRouting and TryQueueEdits answer from the latest poll while somebody watches it, so they can be
+	// called on every key press.
+	DrawTimeline(context.Context, *TimelineRequest) (*Timeline, error)
+	TryRouting(context.Context, *RouteRequest) (*RoutingShift, error)
+	TryQueueEdits(context.Context, *WhatIfRequest) (*WhatIf, error)
 	// SetCondition makes an embedded sub-cluster slow, dead or well again, until the process ends.
 	SetCondition(context.Context, *ConditionRequest) (*ConditionReply, error)
 	mustEmbedUnimplementedDeckServer()
@@ -223,6 +266,15 @@ func (UnimplementedDeckServer) Apply(*ApplyRequest, grpc.ServerStreamingServer[R
 }
 func (UnimplementedDeckServer) CheckReservation(context.Context, *ReservationRequest) (*ReservationCheck, error) {
 	return nil, status.Error(codes.Unimplemented, "method CheckReservation not implemented")
+}
+func (UnimplementedDeckServer) DrawTimeline(context.Context, *TimelineRequest) (*Timeline, error) {
+	return nil, status.Error(codes.Unimplemented, "method DrawTimeline not implemented")
+}
+func (UnimplementedDeckServer) TryRouting(context.Context, *RouteRequest) (*RoutingShift, error) {
+	return nil, status.Error(codes.Unimplemented, "method TryRouting not implemented")
+}
+func (UnimplementedDeckServer) TryQueueEdits(context.Context, *WhatIfRequest) (*WhatIf, error) {
+	return nil, status.Error(codes.Unimplemented, "method TryQueueEdits not implemented")
 }
 func (UnimplementedDeckServer) SetCondition(context.Context, *ConditionRequest) (*ConditionReply, error) {
 	return nil, status.Error(codes.Unimplemented, "method SetCondition not implemented")
@@ -342,6 +394,60 @@ func _Deck_CheckReservation_Handler(srv interface{}, ctx context.Context, dec fu
 	return interceptor(ctx, in, info, handler)
 }
 
+func _Deck_DrawTimeline_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(TimelineRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DeckServer).DrawTimeline(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Deck_DrawTimeline_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DeckServer).DrawTimeline(ctx, req.(*TimelineRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Deck_TryRouting_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(RouteRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DeckServer).TryRouting(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Deck_TryRouting_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DeckServer).TryRouting(ctx, req.(*RouteRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
+func _Deck_TryQueueEdits_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(WhatIfRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(DeckServer).TryQueueEdits(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: Deck_TryQueueEdits_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(DeckServer).TryQueueEdits(ctx, req.(*WhatIfRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _Deck_SetCondition_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(ConditionRequest)
 	if err := dec(in); err != nil {
@@ -378,6 +484,18 @@ var Deck_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "CheckReservation",
 			Handler:    _Deck_CheckReservation_Handler,
+		},
+		{
+			MethodName: "DrawTimeline",
+			Handler:    _Deck_DrawTimeline_Handler,
+		},
+		{
+			MethodName: "TryRouting",
+			Handler:    _Deck_TryRouting_Handler,
+		},
+		{
+			MethodName: "TryQueueEdits",
+			Handler:    _Deck_TryQueueEdits_Handler,
 		},
 		{
 			MethodName: "SetCondition",
