@@ -8,6 +8,7 @@ import (
 	"io/fs"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/labels"
 )
 
 // withBackend connects to the target for the length of use. Once it is up, the connection outlives an interrupt, so that
@@ -49,8 +50,8 @@ func receive[M any](stream interface{ Recv() (*M, error) }, handle func(*M) erro
 	}
 }
 
-// maxFileMiB is several times a file that labels each of 100,000 hosts.
-const maxFileMiB = 32
+// maxFileMiB follows the largest kind of file, the one that labels every host.
+const maxFileMiB = labels.MaxFileBytes >> 20
 
 // readFile reads a file argument, where "-" is standard input.
 func (inv *invocation) readFile(ctx context.Context, name string) ([]byte, error) {

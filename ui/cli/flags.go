@@ -148,7 +148,7 @@ func flagError(cmd *cobra.Command, err error) error {
 		}
 		return usagef("--%s: %v", flag.Name, invalid.Unwrap())
 	}
-	return usagef("%v", err)
+	return misuse(err)
 }
 
 // choice is a flag that holds one of a few words, typed in any case.

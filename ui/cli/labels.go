@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/labels"
 	"yarndeck/ui/cli/output"
 )
 
@@ -21,7 +22,10 @@ yarndeck --demo labels add fpga --dry-run`,
 		table:  api.PartitionTable(),
 		layout: output.Layout[*api.Partition]{Spare: []string{"nodes", "used"}},
 	})
-	cmd.AddCommand(labelMapCommand(inv))
+	cmd.AddCommand(
+		labelMapCommand(inv), addLabelsCommand(inv), removeLabelsCommand(inv),
+		setLabelsCommand(inv), attachLabelCommand(inv), detachLabelCommand(inv),
+	)
 	return cmd
 }
 
@@ -37,9 +41,11 @@ yarndeck --demo labels map --unlabelled -o csv`,
 	}, listing[*api.LabelMapping]{
 		kind:  api.Kind_KIND_LABEL_MAPPINGS,
 		table: api.MappingTable(),
-		scope: func(names []string) (*api.Scope, error) {
-			scope.Labels = names
-			return scope, nil
+		scope: func(names []string) (_ *api.Scope, err error) {
+			if len(names) > 0 {
+				scope.Labels, err = labels.ParseNames(names...)
+			}
+			return scope, misuse(err)
 		},
 		layout: output.Layout[*api.LabelMapping]{Restyle: func(row *api.LabelMapping, column string, cell output.Cell) output.Cell {
 			if column == "label" && row.Label == "" {

@@ -30,7 +30,7 @@ yarndeck --demo refresh nodes -s east --graceful 10m --yes`,
 	cmd.Flags().BoolVar(&refresh.Immediate, "immediate", false, "nodes: decommission at once, killing containers")
 	return changeCommand(inv, cmd, func(_ context.Context, args []string) (_ *api.Change, err error) {
 		if refresh.Kind, err = api.ParseWord[api.RefreshKind](args[0]); err != nil {
-			return nil, usagef("%v", err)
+			return nil, misuse(err)
 		}
 		drains := cmd.Flags().Changed("graceful")
 		switch nodes := refresh.Kind == api.RefreshKind_REFRESH_KIND_NODES; {

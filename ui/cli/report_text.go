@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 
-	"google.golang.org/protobuf/proto"
-
 	"yarndeck/backend/api"
 	"yarndeck/ui/cli/output"
 )
@@ -97,7 +95,7 @@ func (t *reportText) outcome(outcome *api.Outcome, nameWidth int) {
 			}
 		})
 	}
-	if impact := outcome.LabelImpact; impact != nil && seen == nil && !outcome.Result.Failed() && proto.Size(impact) > 0 {
+	if impact := outcome.LabelImpact; impact != nil && seen == nil && !outcome.Result.Failed() && len(impact.Partitions) > 0 {
 		t.impact(impact)
 	}
 }

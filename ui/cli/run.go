@@ -66,6 +66,14 @@ func usagef(format string, args ...any) error {
 	return &api.UsageError{Message: fmt.Sprintf(format, args...)}
 }
 
+// misuse makes wrong usage of a parser's error, and nothing of nil.
+func misuse(err error) error {
+	if err == nil {
+		return nil
+	}
+	return usagef("%v", err)
+}
+
 // invocation is the state of one run.
 type invocation struct {
 	env   Env
