@@ -1,0 +1,88 @@
+package reservation
+
+import (
+	"cmp"
+
+	"yarndeck/backend/api"
+)
+
+// amount holds the two resources that a plan accounts for. It is a struct, not an array, so that it stays in registers.
+type amount struct{ memory, vcores int64 }
+
+func amountOf(r *api.Resource) amount { return amount{r.GetMemoryMb(), r.GetVcores()} }
+
+func (a amount) resource() *api.Resource { return api.NewResource(a.memory, a.vcores) }
+func (a amount) plus(b amount) amount    { return amount{a.memory + b.memory, a.vcores + b.vcores} }
+func (a amount) minus(b amount) amount   { return amount{a.memory - b.memory, a.vcores - b.vcores} }
+func (a amount) times(n int64) amount    { return amount{a.memory * n, a.vcores * n} }
+func (a amount) fitsIn(b amount) bool    { return a.memory <= b.memory && a.vcores <= b.vcores }
+
+// kind is one of the two resources.
+type kind int
+
+const (
+	memory kind = iota
+	vcores
+)
+
+func (a amount) of(k kind) int64 {
+	if k == memory {
+		return a.memory
+	}
+	return a.vcores
+}
+
+// format writes a quantity of this resource for people.
+func (k kind) format(n int64) string {
+	if k == memory {
+		return api.FormatMemory(n)
+	}
+	return api.Count(n, "vcore")
+}
+
+// scarcest is the resource of which free covers the smaller part of needed.
+func scarcest(needed, free amount) kind {
+	memoryShort, vcoresShort := needed.memory > free.memory, needed.vcores > free.vcores
+	if memoryShort && vcoresShort {
+		memoryShort = float64(free.memory)*float64(needed.vcores) <= float64(free.vcores)*float64(needed.memory)
+	}
+	if memoryShort {
+		return memory
+	}
+	return vcores
+}
+
+// calculator ranks amounts as a plan's scheduler does: by memory alone, or by the dominant share of the capacity. Its
+// float32 steps are Hadoop's, and decide ties between placements.
+type calculator struct {
+	capacity amount
+	dominant bool
+}
+
+// greater reports whether a ranks above b.
+func (c calculator) greater(a, b amount) bool {
+	switch {
+	case !c.dominant, c.capacity.vcores == 0 && c.capacity.memory != 0:
+		return a.memory > b.memory
+	case c.capacity == amount{}:
+		return a != b && b.fitsIn(a)
+	case c.capacity.memory == 0:
+		return a.vcores > b.vcores
+	}
+	aMemory, aVcores := c.shares(a)
+	bMemory, bVcores := c.shares(b)
+	return cmp.Or(
+		cmp.Compare(max(aMemory, aVcores), max(bMemory, bVcores)),
+		cmp.Compare(min(aMemory, aVcores), min(bMemory, bVcores))) > 0
+}
+
+// shares are the parts of the capacity that a takes, and 0 of a resource that the plan lacks.
+func (c calculator) shares(a amount) (ofMemory, ofVcores float64) {
+	if c.capacity.memory != 0 {
+		ofMemory = float64(a.memory) / float64(c.capacity.memory)
+	}
+	if c.capacity.vcores != 0 {
+		ofVcores = float64(a.vcores) / float64(c.capacity.vcores)
+	}
+	return ofMemory, ofVcores
+}

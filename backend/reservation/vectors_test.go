@@ -1,0 +1,111 @@
+package reservation
+
+import (
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/internal/vectors"
+)
+
+type pair [2]int64
+
+func (p *pair) resource() *api.Resource {
+	if p == nil {
+		return nil
+	}
+	return api.NewResource(p[0], p[1])
+}
+
+type recordedDefinition struct {
+	Arrival, Deadline       int64
+	Interpreter, Recurrence string
+	Stages                  []struct {
+		Capability                        *pair
+		Containers, Concurrency, Duration int64
+	}
+}
+
+func (r *recordedDefinition) definition() *api.ReservationDefinition {
+	if r == nil {
+		return nil
+	}
+	interpreter, _ := api.ParseWord[api.Interpreter](strings.TrimPrefix(r.Interpreter, "R_"))
+	d := &api.ReservationDefinition{ArrivalMs: r.Arrival, DeadlineMs: r.Deadline, Interpreter: interpreter, Recurrence: r.Recurrence}
+	for _, s := range r.Stages {
+		d.Stages = append(d.Stages, &api.Stage{
+			Capability: s.Capability.resource(), Containers: s.Containers, Concurrency: s.Concurrency, DurationMs: s.Duration,
+		})
+	}
+	return d
+}
+
+func rulesOf(violations []*api.Violation) (rules []string) {
+	for _, violation := range violations {
+		rules = append(rules, violation.Rule)
+	}
+	return rules
+}
+
+// rulesFor gives the rules, one of which must be reported for an error or a fault of Hadoop's.
+func rulesFor(text string) []string {
+	for phrase, rules := range map[string][]string{
+		"id cannot be null": {"no-id"}, "queue is not specified": {"no-queue"}, "is not managed": {"no-plan"},
+		"Missing reservation definition": {"no-definition"}, "specified deadline": {"deadline-past"},
+		"No resources": {"no-stages"}, "time difference": {"window-too-short", "window-empty"},
+		"largest gang": {"gang-too-large"}, "Invalid period": {"bad-recurrence"}, "Negative Period": {"bad-recurrence"},
+		"greater than the recurrence": {"window-exceeds-period"}, "must be divisible": {"period-not-divisor"},
+		"exact multiple": {"uneven-gangs"}, "maxAlloc": {"container-too-large"},
+		"not-positive": {"not-positive"}, "no-capability": {"no-capability"}, "no-interpreter": {"no-interpreter"},
+		"overflow": {"too-large"}, "any-infeasible": {"no-feasible-stage", "window-empty"},
+	} {
+		if strings.Contains(text, phrase) {
+			return rules
+		}
+	}
+	return nil
+}
+
+func reportsOneOf(violations []*api.Violation, rules []string) bool {
+	return slices.ContainsFunc(violations, func(v *api.Violation) bool { return slices.Contains(rules, v.Rule) })
+}
+
+func TestReservationVectors(t *testing.T) {
+	type submission struct {
+		Now                             int64
+		Capacity                        pair
+		Calculator, Queue, Error, Fault string
+		HasID                           bool `json:"has_id"`
+		Definition                      *recordedDefinition
+		Valid                           bool
+	}
+	for line, c := range vectors.Load[submission](t, "reservations") {
+		if c.Definition != nil && c.Definition.Recurrence == "" && strings.Contains(c.Error, "Invalid period") {
+			// In a message an empty recurrence means none. Only a file can spell one out.
+			if _, _, err := ParseRequestFile([]byte(`{"reservation-definition": {"recurrence-expression": ""}}`)); err == nil {
+				t.Errorf("line %d: an empty recurrence passed", line+1)
+			}
+			continue
+		}
+		var plan *api.ReservationPlan
+		if c.Queue == "root.plan" {
+			plan = &api.ReservationPlan{Queue: c.Queue, Capacity: c.Capacity.resource(), Dominant: c.Calculator == "dominant"}
+		}
+		id := ""
+		if c.HasID {
+			id = ID{1, 1}.String()
+		}
+		got := ValidateSubmit(id, c.Queue, plan, c.Definition.definition(), time.UnixMilli(c.Now)).Violations
+		ok := len(got) == 0
+		if c.Fault != "" && plan != nil {
+			ok = reportsOneOf(got, rulesFor(c.Fault))
+		} else if !c.Valid {
+			ok = reportsOneOf(got, rulesFor(c.Error))
+		}
+		if !ok {
+			t.Errorf("line %d: got %v; Hadoop says %q, fault %q", line+1, got, c.Error, c.Fault)
+		}
+	}
+}
