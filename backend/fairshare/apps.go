@@ -53,8 +53,8 @@ func (t *Tree) Submit(s Submission) (*App, error) {
 	if err != nil {
 		return nil, err
 	}
-	if submit, administer := q.Access(s.User, s.Groups); !submit && !administer {
-		return nil, fmt.Errorf("%s may not submit applications to %s", s.User, q.name)
+	if err := q.CheckSubmitter(s.User, s.Groups); err != nil {
+		return nil, err
 	}
 	master := t.types.vector(s.Master)
 	for i, amount := range master {

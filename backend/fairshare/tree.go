@@ -197,16 +197,23 @@ func (t *Tree) draft(parent *Queue, path string, leaf bool) (*Queue, error) {
 // returned as it would be created, and the tree is left as it is.
 func (t *Tree) Target(path string) (*Queue, error) {
 	path = FullPath(path)
-	for name := range strings.SplitSeq(path, ".") {
-		if name == "" || name != TrimName(name) {
-			return nil, fmt.Errorf("%q is not a valid queue name", path)
-		}
+	if err := checkPath(path); err != nil {
+		return nil, err
 	}
 	q, err := t.findOrDraft(path, true)
 	if err == nil && !q.leaf {
 		return nil, fmt.Errorf("%s is not a leaf queue", path)
 	}
 	return q, err
+}
+
+func checkPath(path string) error {
+	for name := range strings.SplitSeq(path, ".") {
+		if name == "" || name != TrimName(name) {
+			return fmt.Errorf("%q is not a valid queue name", path)
+		}
+	}
+	return nil
 }
 
 // TrimName removes the white space that a queue's name may not begin or end with.

@@ -1,0 +1,216 @@
+package allocfile
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/fairshare"
+)
+
+const (
+	memoryName = "memory-mb"
+	vcoresName = "vcores"
+)
+
+// resources reads any of the three forms. The form name=amount gives the types that it leaves out the amounts of unnamed.
+func (r *reader) resources(e *element, unnamed fairshare.PerType[int64]) (limit fairshare.Limit, ok bool) {
+	text, ok := r.text(e)
+	if !ok {
+		return limit, false
+	}
+	var err error
+	switch named, relative := strings.Contains(text, "="), strings.Contains(text, "%"); {
+	case named && relative:
+		limit.Fractions = &fairshare.PerType[float64]{Memory: 1, Vcores: 1, Rest: 1}
+		err = readNamed(text, r.site.ResourceTypes, limit.Fractions, func(value string) (float64, error) { return r.fraction(value, "") })
+	case named:
+		limit.Amounts = unnamed
+		err = readNamed(text, r.site.ResourceTypes, &limit.Amounts, wholeAmount)
+		limit.Amounts.Vcores = min(limit.Amounts.Vcores, math.MaxInt32)
+	case relative:
+		limit.Fractions, err = r.percentages(strings.ToLower(text))
+	default:
+		limit.Amounts, err = r.withUnits(e, strings.ToLower(text))
+	}
+	if err != nil {
+		r.fail(e, "resource", "%s %q: %v", e.name, excerpt(text), err)
+	}
+	return limit, err == nil
+}
+
+func (r *reader) maximum(e *element) (fairshare.Limit, bool) {
+	// Hadoop narrows its 64-bit "unlimited" to 32 bits for vcores, which makes -1.
+	limit, ok := r.resources(e, fairshare.PerType[int64]{Memory: math.MaxInt64, Vcores: -1, Rest: math.MaxInt64})
+	if ok && limit.Amounts.Vcores < 0 {
+		r.warn(e, "max-without-vcores", "%s %q does not name vcores, and so allows none beyond the minimum: add vcores=N",
+			e.name, excerpt(fairshare.Trim(string(e.value))))
+	}
+	return limit, ok
+}
+
+func (r *reader) childMaximum(e *element) (*fairshare.Limit, bool) {
+	limit, ok := r.maximum(e)
+	return &limit, ok
+}
+
+func (r *reader) minimum(e *element) (*api.Resource, bool) {
+	limit, ok := r.resources(e, fairshare.PerType[int64]{})
+	return r.absolute(e, limit, ok), ok
+}
+
+func (r *reader) containerMaximum(e *element) (*api.Resource, bool) {
+	limit, ok := r.maximum(e)
+	return r.absolute(e, limit, ok), ok
+}
+
+func (r *reader) absolute(e *element, limit fairshare.Limit, ok bool) *api.Resource {
+	if ok && limit.Fractions != nil {
+		r.warn(e, "percent-ignored", "a percentage in %s loads, and sets nothing: write it like 1024 mb, 2 vcores", e.name)
+		return nil
+	}
+	amounts := &api.Resource{MemoryMb: limit.Amounts.Memory, Vcores: limit.Amounts.Vcores, Others: limit.Amounts.Others}
+	for _, name := range r.site.ResourceTypes {
+		if _, named := amounts.Others[name]; !named && limit.Amounts.Rest != 0 {
+			amounts.Accumulate(&api.Resource{Others: map[string]int64{name: limit.Amounts.Rest}})
+		}
+	}
+	return amounts
+}
+
+// javaSplit drops empty parts from the end.
+func javaSplit(text, separator string) []string {
+	return strings.Split(strings.TrimRight(text, separator), separator)
+}
+
+func readNamed[N int64 | float64](text string, types []string, into *fairshare.PerType[N], read func(string) (N, error)) error {
+	for _, part := range javaSplit(text, ",") {
+		halves := javaSplit(part, "=")
+		if len(halves) != 2 {
+			return errors.New("write name=value for each type, with commas between")
+		}
+		figure, err := read(fairshare.Trim(halves[1]))
+		if err != nil {
+			return err
+		}
+		switch name := fairshare.Trim(halves[0]); {
+		case name == memoryName:
+			into.Memory = figure
+		case name == vcoresName:
+			into.Vcores = figure
+		case slices.Contains(types, name):
+			if into.Others == nil {
+				into.Others = map[string]N{}
+			}
+			into.Others[name] = figure
+		default:
+			return fmt.Errorf("%q is not a resource type: write one of %s, or list it in yarn.resource-types",
+				excerpt(name), strings.Join(append([]string{memoryName, vcoresName}, types...), ", "))
+		}
+	}
+	return nil
+}
+
+var errNegative = errors.New("an amount is negative: write 0 or more")
+
+func wholeAmount(text string) (int64, error) {
+	amount, err := strconv.ParseInt(text, 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("%+q is not a whole number: write digits with no unit", excerpt(text))
+	}
+	if amount < 0 {
+		return 0, errNegative
+	}
+	return amount, nil
+}
+
+// fraction reads a percentage followed by exactly that word.
+func (r *reader) fraction(text, word string) (float64, error) {
+	match := r.percent.FindStringSubmatch(text)
+	if match == nil || text[len(match[0]):] != word {
+		return 0, fmt.Errorf("%+q is not a percentage: write 50%% alone, or 50%% memory, 25%% cpu, and mix in no amounts", excerpt(text))
+	}
+	percent, _ := strconv.ParseFloat(match[1], 64)
+	if percent < 0 {
+		return 0, errNegative
+	}
+	return percent / 100, nil
+}
+
+func partWith(parts []string, word string) (string, bool) {
+	for _, part := range parts {
+		if strings.Contains(part, word) {
+			return fairshare.Trim(part), true
+		}
+	}
+	return "", false
+}
+
+func (r *reader) percentages(text string) (*fairshare.PerType[float64], error) {
+	parts := javaSplit(text, ",")
+	if len(parts) == 1 {
+		all, err := r.fraction(fairshare.Trim(parts[0]), "")
+		return &fairshare.PerType[float64]{Memory: all, Vcores: all, Rest: all}, err
+	}
+	var both [2]float64
+	for i, word := range []string{"memory", "cpu"} {
+		part, found := partWith(parts, word)
+		if !found {
+			return nil, fmt.Errorf("there is no percentage of %s: write it like 50%% memory, 25%% cpu", word)
+		}
+		var err error
+		if both[i], err = r.fraction(part, word); err != nil {
+			return nil, err
+		}
+	}
+	return &fairshare.PerType[float64]{Memory: both[0], Vcores: both[1]}, nil
+}
+
+func (r *reader) withUnits(e *element, text string) (amounts fairshare.PerType[int64], err error) {
+	const fix = "write it like 1024 mb, 2 vcores"
+	parts := javaSplit(text, ",")
+	if len(parts) != 2 {
+		if parts = r.pair.FindAllString(text, 3); len(parts) != 2 {
+			return amounts, errors.New("it needs both mb and vcores, and nothing else: " + fix)
+		}
+	}
+	var both [2]int64
+	// A digit that is not read, other than the zeros of 1.0, means that the amount is not the one intended.
+	unread := countDigits(text)
+	for i, unit := range []string{"mb", vcoresName} {
+		part, _ := partWith(parts, unit)
+		match := r.amount.FindStringSubmatch(part)
+		if match == nil || !strings.HasPrefix(part[len(match[0]):], unit) {
+			return amounts, fmt.Errorf("no part is plain digits and then %s: %s", unit, fix)
+		}
+		if both[i], err = strconv.ParseInt(match[1], 10, 32); err != nil {
+			return amounts, fmt.Errorf("this form stops at %d: write memory-mb=N, vcores=N", math.MaxInt32)
+		}
+		if both[i] < 0 {
+			return amounts, errNegative
+		}
+		unread -= countDigits(match[1])
+		if fraction := match[2]; strings.Trim(fraction, ".0") == "" && fraction != ".000" {
+			unread -= countDigits(fraction)
+		}
+	}
+	if unread > 0 {
+		r.warn(e, "resource-misread", "%s %q is read as %d MB and %s: write whole numbers with no separators, like 1024 mb, 2 vcores",
+			e.name, excerpt(text), both[0], api.Count(both[1], "vcore"))
+	}
+	return fairshare.PerType[int64]{Memory: both[0], Vcores: both[1]}, nil
+}
+
+func countDigits(text string) int {
+	digits := 0
+	for _, c := range text {
+		if '0' <= c && c <= '9' {
+			digits++
+		}
+	}
+	return digits
+}
