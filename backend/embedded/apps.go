@@ -1,0 +1,224 @@
+package embedded
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"yarndeck/backend/allocfile"
+	"yarndeck/backend/api"
+	"yarndeck/backend/fairshare"
+)
+
+const (
+	// keptApps is how many ended applications a sub-cluster remembers.
+	keptApps = 200
+	// A container lasts between these numbers of ticks, and is then asked for again. That is what evens out the shares.
+	shortestTask, longestTask = 10, 60
+	masterMemory              = 2048
+	failureReport             = "Container killed on request. Exit code is 137: it ran beyond its physical memory limit."
+)
+
+func masterSize() size { return size{memory: masterMemory, vcores: 1} }
+
+type app struct {
+	run
+	id string
+	// live is nil once the application has ended.
+	live   *fairshare.App
+	master *node
+	tasks  []task
+	// done and work count container-ticks. An application with no work never ends.
+	done, work int64
+
+	// The rest is set when it ends.
+	path, outcome, diagnostics string
+	finishedMs                 int64
+}
+
+type task struct {
+	node *node
+	// until is the tick at which it ends.
+	until int
+}
+
+func (c *cluster) submit(next run) {
+	if next.reservation != "" && c.liveReservation(next.reservation) == nil {
+		c.ended = append(c.ended, next)
+		return
+	}
+	c.submitted++
+	a := &app{run: next, id: fmt.Sprintf("application_%d_%04d", c.startedMs, c.submitted), path: fairshare.FullPath(next.queue)}
+	if next.duration > 0 {
+		a.work = 1 + int64(float64(next.containers)*next.duration.Seconds()*(0.6+0.8*c.random.Float64()))
+	}
+	path, err := c.place(next.job)
+	if err == nil {
+		err = c.attempt(a, path)
+	}
+	if err != nil {
+		c.end(a, api.AppFailed, err.Error())
+		return
+	}
+	c.apps = append(c.apps, a)
+}
+
+// place returns the leaf for a job's next application, or why it is rejected.
+func (c *cluster) place(j *job) (string, error) {
+	if j.reservation != "" {
+		r := c.liveReservation(j.reservation)
+		return r.Queue + "." + r.Id, nil
+	}
+	placed := c.allocations.file.Rules.Place(c.tree, allocfile.Request{User: j.user, Groups: c.groups[j.user], Queue: j.queue})
+	if q := c.tree.Queue(placed.Queue); q != nil && q.Settings().Reservable {
+		return q.Path() + "." + defaultChild(q.Path()), nil
+	}
+	if placed.Rejected != "" {
+		return "", errors.New(placed.Rejected)
+	}
+	return placed.Queue, nil
+}
+
+// attempt hands the application to the scheduler.
+func (c *cluster) attempt(a *app, path string) (err error) {
+	a.live, err = c.tree.Submit(fairshare.Submission{
+		ID: a.id, User: a.user, Groups: c.groups[a.user], Queue: path,
+		StartMs: a.submitted.UnixMilli(), Master: masterSize().resource(),
+	})
+	if err == nil {
+		c.scheduled[a.live] = a
+		a.ask()
+	}
+	return err
+}
+
+func (a *app) ask() { a.live.Ask(a.container.resource(), int64(a.containers-len(a.tasks))) }
+
+func (c *cluster) launch(a *app, n *node, master bool) {
+	if master {
+		a.master = n
+		n.hold(masterSize(), 1)
+		a.done, a.headStart = a.done+int64(a.headStart*float64(a.work)), 0
+		return
+	}
+	until := math.MaxInt
+	if a.work > 0 {
+		until = c.ticks + shortestTask + c.random.IntN(longestTask-shortestTask+1)
+	}
+	a.tasks = append(a.tasks, task{node: n, until: until})
+	n.hold(a.container, 1)
+}
+
+// release ends the tasks that are over, and asks for as many again.
+func (a *app) release(over func(task) bool) {
+	before := len(a.tasks)
+	a.tasks = slices.DeleteFunc(a.tasks, func(t task) bool {
+		if !over(t) {
+			return false
+		}
+		t.node.hold(a.container, -1)
+		a.live.Release(a.container.resource())
+		return true
+	})
+	if len(a.tasks) < before {
+		a.ask()
+	}
+}
+
+// work does a tick of every application's work.
+func (c *cluster) work() {
+	for _, a := range c.apps {
+		if a.work == 0 {
+			continue
+		}
+		switch a.done += int64(len(a.tasks)); {
+		case a.done < a.work:
+			a.release(func(t task) bool { return t.until <= c.ticks })
+		case c.random.IntN(100) < a.failurePercent:
+			c.end(a, api.AppFailed, failureReport)
+		default:
+			c.end(a, api.AppFinished, "")
+		}
+	}
+	c.sweep()
+}
+
+// evict ends the containers on nodes that are out of service. An application that loses its master makes a new attempt.
+func (c *cluster) evict() {
+	for _, a := range c.apps {
+		if a.master == nil || a.master.inService() {
+			a.release(func(t task) bool { return !t.node.inService() })
+			continue
+		}
+		c.withdraw(a)
+		if err := c.attempt(a, a.path); err != nil {
+			c.end(a, api.AppFailed, err.Error())
+		}
+	}
+	c.sweep()
+}
+
+// withdraw takes the application from the scheduler and frees all that it holds.
+func (c *cluster) withdraw(a *app) {
+	if a.live == nil {
+		return
+	}
+	for _, t := range a.tasks {
+		t.node.hold(a.container, -1)
+	}
+	if a.master != nil {
+		a.master.hold(masterSize(), -1)
+	}
+	a.path = a.live.Queue().Path()
+	a.live.Finish()
+	delete(c.scheduled, a.live)
+	a.live, a.master, a.tasks = nil, nil, nil
+}
+
+// end moves the application to the history. A sweep then takes it from the unfinished ones.
+func (c *cluster) end(a *app, outcome, diagnostics string) {
+	c.withdraw(a)
+	a.outcome, a.diagnostics, a.finishedMs = outcome, api.CleanText(diagnostics), c.now.stamp.UnixMilli()
+	c.history = append(c.history[max(0, len(c.history)+1-keptApps):], a)
+	c.ended = append(c.ended, a.run)
+}
+
+func (c *cluster) sweep() {
+	c.apps = slices.DeleteFunc(c.apps, func(a *app) bool { return a.live == nil })
+}
+
+// pending is what the application has asked for and not been given.
+func (a *app) pending() size {
+	if a.master == nil {
+		return masterSize()
+	}
+	return a.container.times(a.containers - len(a.tasks))
+}
+
+func (a *app) row() *api.App {
+	row := &api.App{
+		Id: a.id, Name: a.names[a.turn%len(a.names)], User: a.user, Type: a.kind, Priority: new(int32),
+		StartedMs: a.submitted.UnixMilli(),
+	}
+	if a.live == nil {
+		row.Queue, row.State, row.FinalStatus = api.CleanText(a.path), a.outcome, a.outcome
+		row.FinishedMs, row.Diagnostics, row.Progress = a.finishedMs, a.diagnostics, new(100.0)
+		if a.outcome == api.AppFinished {
+			row.FinalStatus = "SUCCEEDED"
+		}
+		return row
+	}
+	row.Queue, row.State, row.FinalStatus = api.CleanText(a.live.Queue().Path()), api.AppAccepted, "UNDEFINED"
+	row.Allocated, row.Containers = a.live.Used(), new(a.live.Containers())
+	row.Progress = new(math.Floor(1000*float64(a.done)/float64(max(a.work, 1))) / 10)
+	switch {
+	case a.master != nil:
+		row.State = api.AppRunning
+	case a.live.Runnable():
+		row.Diagnostics = "Waiting for a container for its master."
+	default:
+		row.Diagnostics = "Not yet activated: a limit on running applications holds it back."
+	}
+	return row
+}

@@ -1,0 +1,162 @@
+# The federation that yarndeck opens when nothing else is named. docs/demo.md describes the format.
+version: 1
+seed: 1
+warm_up: 20s
+
+users:
+  airflow: [eng]
+  flink: [eng]
+  looker: [analysts]
+  alice: [eng, admins]
+  bruno: [analysts]
+  chen: [ml]
+  dara: [ml, analysts]
+  emeka: [eng]
+
+sub_clusters:
+  - id: east
+    labels: {gpu: exclusive, ssd: shared}
+    nodes:
+      - {hosts: "e1-n[01-12]", rack: /east/r1, memory: 128g, vcores: 32}
+      - {hosts: "e2-n[01-12]", rack: /east/r2, memory: 128g, vcores: 32}
+      - {hosts: "e3-n[01-10]", rack: /east/r3, memory: 128g, vcores: 32, host_label: ssd}
+      - {hosts: "e4-gpu[1-6]", rack: /east/r4, memory: 256g, vcores: 64, label: gpu}
+    reservations:
+      - {name: nightly-close, user: airflow, queue: root.sla, at: "00:00", for: 6h, containers: 64, memory: 8g, vcores: 2}
+      - {name: morning-kpis, user: looker, queue: root.sla, at: "05:00", for: 4h, containers: 32, memory: 8g, vcores: 2}
+      - {name: fraud-scoring, user: chen, queue: root.sla, at: "09:00", for: 9h, containers: 40, memory: 8g, vcores: 2}
+      - {name: invoice-run, user: airflow, queue: root.sla, at: "18:00", for: 6h, containers: 56, memory: 8g, vcores: 2}
+    allocations: &allocations |
+      <?xml version="1.0"?>
+      <allocations>
+        <defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy>
+        <queue name="root">
+          <aclSubmitApps> admins</aclSubmitApps>
+          <aclAdministerApps> admins</aclAdministerApps>
+
+          <queue name="prod">
+            <weight>4</weight>
+            <aclSubmitApps> eng</aclSubmitApps>
+            <queue name="etl">
+              <weight>4</weight>
+              <minResources>524288 mb, 128 vcores</minResources>
+              <aclAdministerApps>airflow</aclAdministerApps>
+            </queue>
+            <queue name="reports">
+              <maxResources>786432 mb, 192 vcores</maxResources>
+              <aclSubmitApps> analysts</aclSubmitApps>
+            </queue>
+            <queue name="streaming">
+              <minResources>262144 mb, 64 vcores</minResources>
+              <maxAMShare>0.2</maxAMShare>
+            </queue>
+          </queue>
+
+          <queue name="ml">
+            <weight>2</weight>
+            <aclSubmitApps> ml</aclSubmitApps>
+            <queue name="training">
+              <weight>3</weight>
+              <maxResources>50%</maxResources>
+            </queue>
+            <!-- No maximum: what a notebook takes, it keeps. -->
+            <queue name="notebooks">
+              <maxRunningApps>6</maxRunningApps>
+            </queue>
+          </queue>
+
+          <queue name="adhoc">
+            <weight>1.5</weight>
+            <maxResources>40%</maxResources>
+            <maxRunningApps>12</maxRunningApps>
+            <aclSubmitApps>*</aclSubmitApps>
+          </queue>
+
+          <queue name="sla">
+            <weight>2</weight>
+            <aclSubmitApps> eng,analysts,ml</aclSubmitApps>
+            <reservation/>
+          </queue>
+
+          <queue name="default">
+            <weight>0.5</weight>
+            <aclSubmitApps>*</aclSubmitApps>
+          </queue>
+        </queue>
+
+        <user name="bruno">
+          <maxRunningApps>8</maxRunningApps>
+        </user>
+        <queuePlacementPolicy>
+          <rule name="specified" create="false"/>
+          <rule name="default"/>
+        </queuePlacementPolicy>
+      </allocations>
+
+  - id: west
+    labels: {gpu: exclusive, ssd: shared}
+    nodes:
+      - {hosts: "w1-n[01-12]", rack: /west/r1, memory: 128g, vcores: 32}
+      - {hosts: "w2-n[01-10]", rack: /west/r2, memory: 128g, vcores: 32}
+      - {hosts: "w3-n[01-06]", rack: /west/r3, memory: 128g, vcores: 32, label: ssd}
+      - {hosts: "w3-gpu[1-4]", rack: /west/r3, memory: 256g, vcores: 64, host_label: gpu}
+    faults:
+      - hosts: "w2-n[04-06]"
+        report: >-
+          4/4 local-dirs usable space is below configured utilization percentage/no more usable space
+          [ /data/1/yarn/local : used space above threshold of 90.0% ]
+      - hosts: w3-gpu4
+        report: "ERROR GPU 2 has fallen off the bus (Xid 79)"
+    reservations:
+      - {name: ledger-export, user: airflow, queue: root.sla, at: "02:00", for: 3h, containers: 40, memory: 8g, vcores: 2}
+    allocations: *allocations
+
+  - id: north
+    labels: {ssd: shared}
+    nodes:
+      - {hosts: "n1-n[01-10]", rack: /north/r1, memory: 96g, vcores: 24}
+      - {hosts: "n2-n[01-10]", rack: /north/r2, memory: 96g, vcores: 24}
+      - {hosts: "n3-n[01-04]", rack: /north/r3, memory: 192g, vcores: 48, label: ssd}
+    reservations:
+      - {name: backup-verify, user: emeka, queue: root.sla, at: "21:00", for: 2h, containers: 24, memory: 8g, vcores: 2}
+    allocations: *allocations
+
+routing:
+  "*": {east: 6, north: 4}
+  root.prod.etl: {east: 5, west: 3, north: 2}
+  root.ml.training: {east: 1}
+
+workload:
+  # These never end. The notebooks hold most of west, which starves root.prod.etl there, and the seventh is over its
+  # queue's limit.
+  - {names: [jupyter-churn, jupyter-ranker, jupyter-embeddings, jupyter-scratch], type: SPARK, user: chen,
+     queue: root.ml.notebooks, on: west, copies: 4, containers: 24, memory: 16g, vcores: 4}
+  - {names: [zeppelin-pricing, zeppelin-uplift, zeppelin-forecast], type: SPARK, user: dara,
+     queue: root.ml.notebooks, on: west, copies: 3, containers: 24, memory: 16g, vcores: 4}
+  - {names: [clickstream-enrich, payments-cdc, session-windows], type: Apache Flink, user: flink,
+     queue: root.prod.streaming, on: east, copies: 3, containers: 16, memory: 8g, vcores: 2}
+  - {names: [telemetry-ingest], type: Apache Flink, user: flink,
+     queue: root.prod.streaming, on: north, containers: 32, memory: 8g, vcores: 2}
+
+  - {names: [orders-backfill, compact-events, dedupe-customers, rebuild-catalog], type: SPARK, user: airflow,
+     queue: root.prod.etl, on: west, copies: 7, containers: 40, memory: 8g, vcores: 2, duration: 90s, pause: 2s}
+  - {names: [load-orders, sessionize-clicks, merge-inventory, export-ledger, geo-enrich], type: SPARK, user: airflow,
+     queue: root.prod.etl, copies: 12, containers: 24, memory: 8g, vcores: 2, duration: 70s, pause: 15s, failure_percent: 4}
+  - {names: [daily-revenue, funnel-by-region, retention-cohorts, stock-ageing], type: TEZ, user: looker,
+     queue: root.prod.reports, copies: 6, containers: 16, memory: 4g, vcores: 1, duration: 40s, pause: 15s}
+  - {names: [train-ranker, tune-churn-model, embed-products], type: SPARK, user: chen,
+     queue: root.ml.training, copies: 3, containers: 12, memory: 32g, vcores: 6, duration: 3m, pause: 30s, failure_percent: 10}
+  - {names: [top-sellers.sql, refunds-by-week.sql, ab-test-4411.sql], type: TEZ, user: bruno,
+     queue: root.adhoc, copies: 6, containers: 20, memory: 4g, vcores: 1, duration: 25s, pause: 20s, failure_percent: 10}
+  - {names: [spark-shell, schema-check], type: SPARK, user: alice,
+     queue: root.adhoc, copies: 3, containers: 8, memory: 8g, vcores: 2, duration: 1m, pause: 30s}
+  - {names: [distcp-archive, log-rollup], user: emeka, copies: 2, containers: 20, memory: 2g, duration: 45s, pause: 30s}
+
+  - {names: [close-books], type: SPARK, user: airflow, queue: root.sla, on: east, reservation: nightly-close,
+     containers: 60, memory: 8g, vcores: 2, duration: 2m, pause: 5s}
+  - {names: [kpi-refresh], type: TEZ, user: looker, queue: root.sla, on: east, reservation: morning-kpis,
+     containers: 30, memory: 8g, vcores: 2, duration: 2m, pause: 5s}
+  - {names: [score-transactions], type: SPARK, user: chen, queue: root.sla, on: east, reservation: fraud-scoring,
+     containers: 38, memory: 8g, vcores: 2, duration: 2m, pause: 5s}
+  - {names: [render-invoices], type: SPARK, user: airflow, queue: root.sla, on: east, reservation: invoice-run,
+     containers: 52, memory: 8g, vcores: 2, duration: 2m, pause: 5s}

@@ -1,0 +1,136 @@
+package embedded
+
+import (
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/embedded/stored"
+	"yarndeck/backend/fairshare"
+	"yarndeck/backend/reservation"
+)
+
+const (
+	// hadoopVersion is the release whose rules are run.
+	hadoopVersion = "3.4.2"
+	// firstStartMs is when the first ResourceManager started. It is part of every id, and so may not depend on the clock.
+	firstStartMs = 1_767_600_123_456
+	startGapMs   = 1_234_567
+)
+
+// cluster is the state of one simulated ResourceManager.
+type cluster struct {
+	spec      *clusterSpec
+	groups    map[string][]string
+	startedMs int64
+
+	// mu guards the rest. It is never held across I/O, or while another cluster's is.
+	mu     sync.Mutex
+	random *rand.Rand
+	now    moment
+	ticks  int
+
+	// edits are those in force. They are replaced, never changed.
+	edits       *stored.Edits
+	allocations allocations
+	tree        *fairshare.Tree
+	// reservable is set when some queue has a plan.
+	reservable   bool
+	reservations []*api.Reservation
+	// book is nil while it is out of date.
+	book  *api.LabelBook
+	nodes []node
+
+	submitted int
+	// apps are the unfinished ones, oldest first, and scheduled finds them from the tree's.
+	apps      []*app
+	scheduled map[*fairshare.App]*app
+	history   []*app
+	// ended holds the runs that the router has not been told of yet.
+	ended []run
+}
+
+func newCluster(scenario *Scenario, index int) *cluster {
+	return &cluster{
+		spec: scenario.clusters[index], groups: scenario.groups, startedMs: firstStartMs + int64(index)*startGapMs,
+		random: rand.New(rand.NewPCG(scenario.seed, uint64(index)+1)),
+		edits:  &stored.Edits{}, scheduled: map[*fairshare.App]*app{},
+	}
+}
+
+// boot brings the cluster up as its scenario describes it, with no applications.
+func (c *cluster) boot(at moment) {
+	c.now = at
+	c.nodes = make([]node, len(c.spec.nodes))
+	for i := range c.nodes {
+		c.nodes[i].nodeSpec = &c.spec.nodes[i]
+	}
+	for i, b := range c.spec.bookings {
+		c.reservations = append(c.reservations, b.reservation(reservation.ID{ClusterMs: c.startedMs, Sequence: int64(i + 1)}))
+	}
+	c.load(c.spec.allocations)
+	c.reviewNodes()
+}
+
+// load puts an allocation file in force.
+func (c *cluster) load(file allocations) {
+	c.allocations = file
+	if c.tree == nil {
+		c.tree = fairshare.New(file.file.Config)
+	} else {
+		c.tree.Reload(file.file.Config)
+	}
+	c.reservable = slices.ContainsFunc(file.file.Config.Queues, func(q fairshare.Declared) bool { return q.Reservable })
+}
+
+// step runs one tick, and returns the runs that have ended since the last.
+func (c *cluster) step(at moment, arrivals []run) (ended []run) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.now = at
+	c.ticks++
+	c.work()
+	if len(c.edits.ExcludedUntilMs) > 0 {
+		c.reviewNodes()
+	}
+	c.take(arrivals)
+	ended, c.ended = c.ended, nil
+	return ended
+}
+
+// take accepts applications, and gives out every container that can be placed.
+func (c *cluster) take(arrivals []run) {
+	c.followPlans()
+	for _, next := range arrivals {
+		c.submit(next)
+	}
+	c.tree.Update(c.now.stamp.UnixMilli())
+	for c.heartbeats() {
+	}
+}
+
+// heartbeats has the running nodes report in turn, each for one container at a time, until each has been declined once.
+// It reports whether anything was placed, since a master that starts asks for more.
+func (c *cluster) heartbeats() (placed bool) {
+	var takers []*node
+	first := c.random.IntN(max(len(c.nodes), 1))
+	for i := range c.nodes {
+		if n := &c.nodes[(first+i)%len(c.nodes)]; n.state == api.NodeRunning && c.heartbeat(n) {
+			takers, placed = append(takers, n), true
+		}
+	}
+	for len(takers) > 0 {
+		takers = slices.DeleteFunc(takers, func(n *node) bool { return !c.heartbeat(n) })
+	}
+	return placed
+}
+
+func (c *cluster) heartbeat(n *node) bool {
+	free := n.total.minus(n.used)
+	grant, given := c.tree.Assign(&api.Resource{MemoryMb: free.memory, Vcores: free.vcores})
+	if given {
+		c.launch(c.scheduled[grant.App], n, grant.Master)
+	}
+	return given
+}

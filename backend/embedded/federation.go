@@ -1,0 +1,166 @@
+// Package embedded is a federation with no Hadoop behind it: Fair Scheduler sub-clusters that run the rules on a seeded
+// workload. Every process that opens a scenario runs the same warm-up and then takes up the stored edits.
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/store"
+)
+
+// tick is the simulated time of one Step.
+const tick = time.Second
+
+// Options says where a federation keeps its state, and who uses it.
+type Options struct {
+	// StateDir holds each sub-cluster's allocation and exclude files. With none, a refresh has nothing to reread.
+	StateDir string
+	// Store keeps the edits. With none, they last as long as the Federation.
+	Store *store.Store
+	// User is the caller, whose rights Access lists by default.
+	User string
+	// Now is the wall clock; nil means time.Now.
+	Now func() time.Time
+}
+
+// Federation is a running scenario. It stands still between calls to Step, and is safe for concurrent use.
+type Federation struct {
+	now     func() time.Time
+	members []*member
+
+	stepping sync.Mutex
+	router   *router
+}
+
+var (
+	_ federation.Directory = (*Federation)(nil)
+	_ federation.Stage     = (*Federation)(nil)
+)
+
+// moment is the time of a tick. The two differ only in the warm-up.
+type moment struct {
+	// stamp dates what happens.
+	stamp time.Time
+	// wall decides which reservations are live and which drains are over.
+	wall time.Time
+}
+
+// Open warms a scenario up and applies the stored edits. It needs no writable state folder.
+func Open(scenario *Scenario, options Options) (*Federation, error) {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
+	f := &Federation{now: options.Now, router: newRouter(scenario), members: make([]*member, len(scenario.clusters))}
+	for i := range f.members {
+		f.members[i] = newMember(scenario, i, options)
+	}
+	f.warmUp(scenario.warmUp)
+	failures := make([]error, len(f.members))
+	f.inParallel(func(i int, m *member) { failures[i] = m.start() })
+	for _, err := range failures {
+		if err != nil {
+			return nil, err
+		}
+	}
+	return f, nil
+}
+
+// warmUp ends on the last full hour, so that two commands agree even on the times that they print.
+func (f *Federation) warmUp(length time.Duration) {
+	wall := f.now()
+	start := wall.Truncate(time.Hour).Add(-length)
+	everyone := func(int) bool { return true }
+	standing, passing := f.router.opening(start, everyone)
+	f.inParallel(func(i int, m *member) {
+		m.cluster.boot(moment{stamp: start, wall: wall})
+		m.cluster.take(standing[i])
+		m.cluster.take(passing[i])
+	})
+	for elapsed := tick; elapsed <= length; elapsed += tick {
+		f.step(moment{stamp: start.Add(elapsed), wall: wall}, everyone)
+	}
+}
+
+// Step runs one tick. A frozen or dead sub-cluster stands still, and new applications go to the others.
+func (f *Federation) Step() {
+	f.stepping.Lock()
+	defer f.stepping.Unlock()
+	now, working := f.now(), make([]bool, len(f.members))
+	for i, m := range f.members {
+		working[i] = m.link.answers()
+	}
+	f.step(moment{stamp: now, wall: now}, func(i int) bool { return working[i] })
+}
+
+func (f *Federation) step(at moment, working func(index int) bool) {
+	arrivals := f.router.due(at.stamp, working)
+	ended := make([][]run, len(f.members))
+	f.inParallel(func(i int, m *member) {
+		if working(i) {
+			ended[i] = m.cluster.step(at, arrivals[i])
+		}
+	})
+	for _, runs := range ended {
+		f.router.again(runs)
+	}
+}
+
+func (f *Federation) inParallel(work func(index int, m *member)) {
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, m := range f.members {
+		group.Go(func() error {
+			work(i, m)
+			return nil
+		})
+	}
+	_ = group.Wait() // work has no error to give
+}
+
+// Run steps once a second until ctx ends.
+func (f *Federation) Run(ctx context.Context) {
+	ticker := time.NewTicker(tick)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			f.Step()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// Members implements federation.Directory.
+func (f *Federation) Members(context.Context) ([]federation.Listing, error) {
+	listings := make([]federation.Listing, len(f.members))
+	for i, m := range f.members {
+		listings[i] = federation.Listing{ID: m.spec.id, Address: "embedded", State: m.spec.state, SubCluster: m}
+	}
+	return listings, nil
+}
+
+// SetCondition implements federation.Stage. A condition is not stored.
+func (f *Federation) SetCondition(id string, condition api.Condition) error {
+	if api.Word(condition) == "" {
+		return errors.New("no condition is given" + suggest("", api.Words[api.Condition]()))
+	}
+	var ids []string
+	for _, m := range f.members {
+		if m.spec.id == id {
+			m.link.set(condition)
+			return nil
+		}
+		ids = append(ids, m.spec.id)
+	}
+	return fmt.Errorf("there is no sub-cluster %q%s", id, suggest(id, ids))
+}

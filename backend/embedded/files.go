@@ -1,0 +1,79 @@
+package embedded
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"yarndeck/backend/allocfile"
+)
+
+// The files in a sub-cluster's folder, which are the user's to edit.
+const (
+	allocationsFile = "fair-scheduler.xml"
+	excludeFile     = "yarn.exclude"
+	excludeHeading  = "# Hosts to decommission, one a line. \"refresh nodes\" applies them."
+)
+
+// provideFile writes one of the files, if it is missing, with what is in force.
+func (m *member) provideFile(name string) error {
+	c := m.cluster
+	c.mu.Lock()
+	content := c.allocations.text
+	if name == excludeFile {
+		lines := append([]string{excludeHeading}, slices.Sorted(maps.Keys(c.edits.ExcludedUntilMs))...)
+		content = []byte(strings.Join(lines, "\n") + "\n")
+	}
+	c.mu.Unlock()
+	return provide(filepath.Join(m.dir, name), content)
+}
+
+// provide creates a file whole or not at all. It links the file into place since, unlike a rename, that never overwrites.
+func provide(path string, content []byte) error {
+	if _, err := os.Lstat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(content)
+	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	if err = os.Link(draft.Name(), path); errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+// reread returns one of the sub-cluster's files as it is now.
+func (m *member) reread(name string) (content []byte, path string, err error) {
+	path = filepath.Join(m.dir, name)
+	if err := m.follow(); err != nil {
+		return nil, path, err
+	}
+	if err := m.provideFile(name); err != nil {
+		return nil, path, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, path, err
+	}
+	defer file.Close()
+	content, err = io.ReadAll(io.LimitReader(file, allocfile.MaxBytes+1))
+	if len(content) > allocfile.MaxBytes {
+		err = fmt.Errorf("%s is over the limit of %d MiB", path, allocfile.MaxBytes>>20)
+	}
+	return content, path, err
+}

@@ -1,0 +1,151 @@
+package embedded
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strconv"
+	"strings"
+	"time"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/embedded/stored"
+	"yarndeck/backend/fairshare"
+)
+
+// totals is the size of a federation, or of one sub-cluster's part in it.
+type totals struct{ clusters, nodes, queues, apps int }
+
+// Generate makes a scenario from "SUBCLUSTERS,NODES,QUEUES,APPS". It opens with exactly those totals: nodes in any state,
+// queues with each root among them, and unfinished applications.
+func Generate(size string) (*Scenario, error) {
+	all, err := parseTotals(size)
+	if err != nil {
+		return nil, err
+	}
+	s := &Scenario{key: fmt.Sprintf("size-%d-%d-%d-%d", all.clusters, all.nodes, all.queues, all.apps), seed: 1}
+	random := rand.New(rand.NewPCG(s.seed, s.seed))
+	files := map[int]allocations{}
+	for i := range all.clusters {
+		part := func(total int) int { return evenPart(total, all.clusters, i) }
+		own := totals{nodes: part(all.nodes), queues: part(all.queues), apps: part(all.apps)}
+		if _, made := files[own.queues]; !made {
+			if files[own.queues], err = readAllocations(generateAllocations(own.queues)); err != nil {
+				return nil, err
+			}
+		}
+		spec := &clusterSpec{
+			id: fmt.Sprintf("sc%0*d", len(strconv.Itoa(all.clusters)), i+1), state: api.MemberRunning,
+			labelMode: api.LabelMode_LABEL_MODE_CENTRALIZED, condition: api.Condition_CONDITION_WELL, allocations: files[own.queues],
+		}
+		generateNodes(spec, own.nodes, random)
+		s.clusters = append(s.clusters, spec)
+		s.jobs = append(s.jobs, generateJobs(spec, i, own, random)...)
+	}
+	return s, nil
+}
+
+// evenPart is the size of part i when total is divided as evenly as it can be.
+func evenPart(total, parts, i int) int { return (total + parts - 1 - i) / parts }
+
+func parseTotals(size string) (all totals, err error) {
+	fields := []struct {
+		noun        string
+		into        *int
+		least, most int
+	}{
+		{"sub-clusters", &all.clusters, 1, maxSubClusters}, {"nodes", &all.nodes, 0, maxNodes},
+		{"queues", &all.queues, 1, maxQueues}, {"applications", &all.apps, 0, maxApps},
+	}
+	parts := strings.Split(size, ",")
+	if len(parts) != len(fields) {
+		return all, fmt.Errorf("%.60q is not SUBCLUSTERS,NODES,QUEUES,APPS: give four numbers, such as 5,2000,200,1000", size)
+	}
+	for i, f := range fields {
+		if *f.into, err = strconv.Atoi(strings.TrimSpace(parts[i])); err != nil || *f.into < f.least || *f.into > f.most {
+			return all, fmt.Errorf("the number of %s must be from %d to %d, not %.20q", f.noun, f.least, f.most, parts[i])
+		}
+	}
+	if least := all.clusters + min(all.apps, all.clusters); all.queues < least {
+		return all, fmt.Errorf("that takes at least %d queues: a root in each sub-cluster, and a leaf for its applications", least)
+	}
+	return all, nil
+}
+
+const (
+	generatedNodeMemory = 128 << 10
+	memoryPerVcore      = 4 << 10
+	nodesPerRack        = 40
+)
+
+// generateNodes labels two racks in every ten, and makes about one node in 200 unhealthy.
+func generateNodes(spec *clusterSpec, count int, random *rand.Rand) {
+	spec.labels = &stored.Labels{Defined: []*api.Label{{Name: "gpu", Exclusive: true}, {Name: "ssd"}}}
+	fullDisk := &fault{state: api.NodeUnhealthy, report: "1/1 local-dirs usable space is below configured utilization percentage"}
+	perRack := min(nodesPerRack, max(1, count/5))
+	spec.nodes = make([]nodeSpec, count)
+	var rack, prefix string
+	for i := range spec.nodes {
+		if i%perRack == 0 {
+			rack, prefix = fmt.Sprintf("/%s/r%d", spec.id, i/perRack+1), fmt.Sprintf("%s-r%d-n", spec.id, i/perRack+1)
+		}
+		n := &spec.nodes[i]
+		n.host, n.rack = prefix+strconv.Itoa(i%perRack+1), rack
+		n.total = size{memory: generatedNodeMemory, vcores: generatedNodeMemory / memoryPerVcore}
+		if random.IntN(200) == 0 {
+			n.fault = fullDisk
+		}
+		if kind := i/perRack%10 - 1; kind == 0 || kind == 1 {
+			label := spec.labels.Defined[kind].Name
+			spec.labels.Assignments = append(spec.labels.Assignments, &api.Assignment{Host: n.host, Port: nodePort, Label: label})
+		}
+	}
+}
+
+// generateAllocations writes a tree of count queues, root included, with up to a dozen children to a parent.
+func generateAllocations(count int) []byte {
+	const fan = 12
+	names := []string{"ads", "billing", "data", "fraud", "growth", "infra", "maps", "ml", "ops", "risk", "search", "video"}
+	var text []byte
+	var children func(parent int, indent string)
+	children = func(parent int, indent string) {
+		for i := parent*fan + 1; i <= parent*fan+fan && i < count; i++ {
+			text = fmt.Appendf(text, "%s<queue name=\"%s\"><weight>%d</weight>", indent, names[(i-1)%fan], 1+i%5)
+			if i*fan+1 < count {
+				text = append(text, '\n')
+				children(i, indent+"  ")
+				text = append(text, indent...)
+			}
+			text = append(text, "</queue>\n"...)
+		}
+	}
+	text = append(text, "<?xml version=\"1.0\"?>\n<allocations>\n  <defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy>\n"...)
+	children(0, "  ")
+	return append(text, "</allocations>\n"...)
+}
+
+// generateJobs spreads applications over the leaves, sized to ask for about 70% of the memory between them.
+func generateJobs(spec *clusterSpec, home int, own totals, random *rand.Rand) (jobs []*job) {
+	var leaves []string
+	for _, q := range spec.allocations.file.Config.Queues {
+		if q.Leaf && q.Path != fairshare.Root {
+			leaves = append(leaves, q.Path)
+		}
+	}
+	names := []string{"load-orders", "compact-events", "train-ranker", "daily-revenue", "geo-enrich", "log-rollup", "dedupe-users"}
+	users := []string{"airflow", "alice", "bruno", "chen", "dara", "emeka"}
+	kinds := []string{"SPARK", "TEZ", "MAPREDUCE"}
+	count := min(own.apps, max(len(leaves), 20))
+	for i := range count {
+		// Containers grow with the room for each application, so that their number stays near the number of nodes.
+		want := (0.3+1.4*random.Float64())*0.7*generatedNodeMemory*float64(own.nodes)/float64(own.apps) - masterMemory
+		vcores := min(max(1, int64(want/3/memoryPerVcore)), 14)
+		jobs = append(jobs, &job{
+			names: names[i%len(names):], user: users[random.IntN(len(users))], kind: kinds[i%len(kinds)],
+			queue: leaves[i*max(1, len(leaves)/count)%len(leaves)], home: home, copies: evenPart(own.apps, count, i),
+			container:  size{memory: vcores * memoryPerVcore, vcores: vcores},
+			containers: max(1, int(want/float64(vcores*memoryPerVcore)+0.5)),
+			duration:   time.Duration(2+random.IntN(14)) * time.Minute, failurePercent: 2,
+		})
+	}
+	return jobs
+}

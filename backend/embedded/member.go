@@ -1,0 +1,139 @@
+package embedded
+
+import (
+	"context"
+	"path/filepath"
+	"sync"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/store"
+)
+
+// member is a cluster as its callers see it: behind a link, and in step with the stored edits.
+type member struct {
+	spec    *clusterSpec
+	cluster *cluster
+	link    *link
+	options Options
+	// dir holds the files that a refresh rereads. It is empty, and journal is nil, where the options give none.
+	dir     string
+	journal *store.Edits
+
+	// editing is held from reading the store until what was read is in force, so that revisions apply in order.
+	editing  sync.Mutex
+	revision uint64
+}
+
+var _ federation.SubCluster = (*member)(nil)
+
+func newMember(scenario *Scenario, index int, options Options) *member {
+	spec := scenario.clusters[index]
+	m := &member{spec: spec, cluster: newCluster(scenario, index), link: newLink(spec.condition, spec.latency), options: options}
+	if options.StateDir != "" {
+		m.dir = filepath.Join(options.StateDir, "demo", scenario.key, spec.id)
+	}
+	if options.Store != nil {
+		m.journal = options.Store.Edits(scenario.key, spec.id)
+	}
+	return m
+}
+
+// start follows the warm-up.
+func (m *member) start() error {
+	if err := m.follow(); err != nil {
+		return err
+	}
+	if m.dir != "" {
+		// A folder that cannot be written is no reason not to read. A refresh tries again, and reports it.
+		_, _ = m.provideFile(allocationsFile), m.provideFile(excludeFile)
+	}
+	return nil
+}
+
+// read answers from the cluster, with every edit that any process has stored.
+func read[T any](ctx context.Context, m *member, answer func(*cluster) T) (T, error) {
+	return call(ctx, m.link, func() (result T, err error) {
+		if err := m.follow(); err != nil {
+			return result, err
+		}
+		m.cluster.mu.Lock()
+		defer m.cluster.mu.Unlock()
+		return answer(m.cluster), nil
+	})
+}
+
+func (m *member) Name(ctx context.Context) (string, error) {
+	return call(ctx, m.link, func() (string, error) { return m.spec.id, nil })
+}
+
+func (m *member) Status(ctx context.Context) (*api.Status, error) {
+	return read(ctx, m, (*cluster).status)
+}
+
+func (m *member) Queues(ctx context.Context) ([]*api.Queue, error) {
+	return read(ctx, m, func(c *cluster) []*api.Queue {
+		rows := c.tree.Rows()
+		for _, q := range rows {
+			q.Path, q.Parent, q.Name = api.CleanText(q.Path), api.CleanText(q.Parent), api.CleanText(q.Name)
+		}
+		return rows
+	})
+}
+
+func (m *member) Access(ctx context.Context, user string) ([]*api.QueueAccess, error) {
+	if user == "" {
+		user = m.options.User
+	}
+	return read(ctx, m, func(c *cluster) (rows []*api.QueueAccess) {
+		for q := range c.tree.Queues() {
+			submit, administer := q.Access(user, c.groups[user])
+			rows = append(rows, &api.QueueAccess{Path: api.CleanText(q.Path()), Submit: &submit, Administer: &administer})
+		}
+		return rows
+	})
+}
+
+func (m *member) Nodes(ctx context.Context) ([]*api.Node, error) {
+	return read(ctx, m, (*cluster).nodeRows)
+}
+
+func (m *member) Apps(ctx context.Context, which federation.AppSet) ([]*api.App, error) {
+	return read(ctx, m, func(c *cluster) []*api.App {
+		rows := make([]*api.App, 0, len(c.apps))
+		for _, a := range c.apps {
+			rows = append(rows, a.row())
+		}
+		if which == federation.AllApps {
+			for _, a := range c.history {
+				rows = append(rows, a.row())
+			}
+		}
+		return rows
+	})
+}
+
+func (m *member) Plans(ctx context.Context) ([]*api.ReservationPlan, error) {
+	return read(ctx, m, (*cluster).planRows)
+}
+
+func (c *cluster) status() *api.Status {
+	counts := &api.Counts{}
+	var used, pending size
+	for i := range c.nodes {
+		c.nodes[i].count(counts)
+		used = used.plus(c.nodes[i].used)
+	}
+	for _, a := range c.apps {
+		pending = pending.plus(a.pending())
+		if a.master != nil {
+			counts.AppsRunning++
+		} else {
+			counts.AppsWaiting++
+		}
+	}
+	return &api.Status{
+		Scheduler: api.Scheduler_SCHEDULER_FAIR, Version: hadoopVersion, LabelMode: c.spec.labelMode, StartedMs: c.startedMs,
+		Capacity: c.capacity().resource(), Used: used.resource(), Pending: pending.resource(), Counts: counts,
+	}
+}

@@ -1,0 +1,111 @@
+package embedded
+
+import (
+	"time"
+
+	"yarndeck/backend/api"
+)
+
+// healthInterval is how often a node runs its health check.
+const healthInterval = 2 * time.Minute
+
+type node struct {
+	*nodeSpec
+	state      string
+	used       size
+	containers int64
+	// label is the effective one, as of the last labelBook.
+	label string
+}
+
+func (n *node) inService() bool { return (&api.Node{State: n.state}).InService() }
+
+// capacity is the node's size as the scheduler has it. A draining node shrinks to what it holds.
+func (n *node) capacity() size {
+	if n.state == api.NodeDecommissioning {
+		return n.used
+	}
+	return n.total
+}
+
+func (n *node) hold(container size, count int) {
+	n.used = n.used.plus(container.times(count))
+	n.containers += int64(count)
+}
+
+// stateDue is the state that the node's fault and the exclude list give it now.
+func (c *cluster) stateDue(n *node) string {
+	until, excluded := c.edits.ExcludedUntilMs[n.host]
+	switch {
+	case n.fault != nil && (!excluded || n.fault.state == api.NodeLost):
+		return n.fault.state
+	case !excluded:
+		return api.NodeRunning
+	case n.containers > 0 && c.now.wall.UnixMilli() < until:
+		return api.NodeDecommissioning
+	}
+	return api.NodeDecommissioned
+}
+
+// reviewNodes moves each node to the state that is due, and tells the applications, the labels and the scheduler.
+func (c *cluster) reviewNodes() {
+	// Ending a master ends its containers on other nodes, which may empty one that is draining.
+	for changed := true; changed; {
+		changed = false
+		for i := range c.nodes {
+			n := &c.nodes[i]
+			if due := c.stateDue(n); due != n.state {
+				n.state, changed = due, true
+			}
+		}
+		if changed {
+			c.book = nil
+			c.evict()
+		}
+	}
+	c.tree.SetCluster(c.capacity().resource())
+}
+
+func (c *cluster) capacity() (total size) {
+	for i := range c.nodes {
+		if n := &c.nodes[i]; n.inService() {
+			total = total.plus(n.capacity())
+		}
+	}
+	return total
+}
+
+func (c *cluster) nodeRows() []*api.Node {
+	c.labelBook()
+	rows := make([]*api.Node, len(c.nodes))
+	for i := range c.nodes {
+		n := &c.nodes[i]
+		rows[i] = &api.Node{
+			Id: api.NodeName(n.host, nodePort), Rack: n.rack, State: n.state, Label: n.label, Version: hadoopVersion,
+			Total: n.capacity().resource(), Used: n.used.resource(), Containers: new(n.containers),
+		}
+		if n.fault != nil {
+			rows[i].HealthReport = n.fault.report
+		}
+		if n.inService() || n.state == api.NodeUnhealthy {
+			offset := time.Duration(i) * 37 * time.Second % healthInterval
+			rows[i].HealthCheckedMs = c.now.stamp.Add(-offset).Truncate(healthInterval).Add(offset).UnixMilli()
+		}
+	}
+	return rows
+}
+
+func (n *node) count(counts *api.Counts) {
+	switch n.state {
+	case api.NodeRunning:
+		counts.NodesRunning++
+	case api.NodeUnhealthy:
+		counts.NodesUnhealthy++
+	case api.NodeLost:
+		counts.NodesLost++
+	case api.NodeDecommissioning:
+		counts.NodesDecommissioning++
+	default:
+		counts.NodesRetired++
+	}
+}

@@ -1,0 +1,102 @@
+package embedded
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/embedded/stored"
+)
+
+// Refresh rereads the allocation file or the exclude file. The other kinds concern settings that an embedded sub-cluster
+// keeps in no file, so they succeed with nothing to change.
+func (m *member) Refresh(ctx context.Context, refresh *api.Refresh) error {
+	return m.write(ctx, func() error {
+		switch {
+		case api.Word(refresh.GetKind()) == "":
+			return errors.New("the kind of refresh is missing")
+		case m.dir == "":
+		case refresh.Kind == api.RefreshKind_REFRESH_KIND_QUEUES:
+			return m.refreshQueues()
+		case refresh.Kind == api.RefreshKind_REFRESH_KIND_NODES:
+			return m.refreshNodes(refresh)
+		}
+		return nil
+	})
+}
+
+func (m *member) refreshQueues() error {
+	text, path, err := m.reread(allocationsFile)
+	if err != nil {
+		return err
+	}
+	if _, err := readAllocations(text); err != nil {
+		return fmt.Errorf("%s: %w; the previous settings stay", path, err)
+	}
+	return m.commit(func(c *cluster, next *stored.Edits) error {
+		if !bytes.Equal(text, c.allocations.text) {
+			next.Allocations = text
+		}
+		return nil
+	})
+}
+
+func (m *member) refreshNodes(refresh *api.Refresh) error {
+	text, path, err := m.reread(excludeFile)
+	if err != nil {
+		return err
+	}
+	hosts, err := parseExcluded(text)
+	if err != nil {
+		return fmt.Errorf("%s: %w; no node was changed", path, err)
+	}
+	var until int64
+	switch seconds := refresh.GetGracefulSeconds(); {
+	case seconds < 0:
+		until = math.MaxInt64
+	case seconds > 0:
+		until = m.options.Now().Add(time.Duration(seconds) * time.Second).UnixMilli()
+	}
+	return m.commit(func(c *cluster, next *stored.Edits) error {
+		before := next.ExcludedUntilMs
+		next.ExcludedUntilMs = map[string]int64{}
+		for i := range c.nodes {
+			switch n := &c.nodes[i]; {
+			case !hosts[n.host]:
+			case n.state == api.NodeDecommissioned:
+				next.ExcludedUntilMs[n.host] = min(before[n.host], until)
+			default:
+				next.ExcludedUntilMs[n.host] = until
+			}
+		}
+		return nil
+	})
+}
+
+// parseExcluded reads host names parted by white space, where "#" starts a comment. As in Hadoop, a name that is no
+// node's has no effect.
+func parseExcluded(data []byte) (map[string]bool, error) {
+	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
+	if err != nil {
+		return nil, err
+	}
+	hosts := map[string]bool{}
+	for i, line := range strings.Split(text, "\n") {
+		line, _, _ = strings.Cut(line, "#")
+		for _, host := range strings.Fields(line) {
+			if !plainName(host) {
+				return nil, fmt.Errorf("line %d: %.60q is not a host name", i+1, host)
+			}
+			hosts[host] = true
+		}
+	}
+	return hosts, nil
+}

@@ -1,0 +1,130 @@
+package embedded
+
+import (
+	_ "embed"
+	"time"
+
+	"yarndeck/backend/allocfile"
+	"yarndeck/backend/api"
+	"yarndeck/backend/embedded/stored"
+)
+
+// The limits of a scenario, whether it is read or generated. The counts are totals over the federation.
+const (
+	maxSubClusters   = 500
+	maxNodes         = 500_000
+	maxQueues        = 100_000
+	maxApps          = 250_000
+	maxContainers    = 5_000_000
+	maxBookings      = 10_000 // on one sub-cluster
+	maxScenarioBytes = 4 << 20
+	maxExpandedBytes = 32 << 20
+	maxWarmUp        = time.Minute
+)
+
+// Scenario describes a federation and its workload. It never changes, so any number of federations may share it.
+type Scenario struct {
+	key      string
+	seed     uint64
+	warmUp   time.Duration
+	clusters []*clusterSpec
+	// groups holds each user's groups, the primary one first.
+	groups map[string][]string
+	// routing holds the weight of each sub-cluster, in their order, by queue or for anyQueue.
+	routing map[string][]int
+	jobs    []*job
+}
+
+const anyQueue = "*"
+
+type clusterSpec struct {
+	id        string
+	state     string
+	labelMode api.LabelMode
+	condition api.Condition
+	latency   time.Duration
+
+	labels      *stored.Labels
+	nodes       []nodeSpec
+	allocations allocations
+	bookings    []booking
+}
+
+// allocations is an allocation file and what it says.
+type allocations struct {
+	text []byte
+	file *allocfile.File
+}
+
+func readAllocations(text []byte) (allocations, error) {
+	file, err := allocfile.Parse(text)
+	return allocations{text: text, file: file}, err
+}
+
+type nodeSpec struct {
+	host  string
+	rack  string
+	total size
+	// fault is nil for a node that is well.
+	fault *fault
+}
+
+type fault struct{ state, report string }
+
+// nodePort is the port of every node, so a host has exactly one.
+const nodePort = 8041
+
+// size is an amount of the two resource types that the embedded federation has.
+type size struct{ memory, vcores int64 }
+
+func (s size) plus(t size) size        { return size{s.memory + t.memory, s.vcores + t.vcores} }
+func (s size) minus(t size) size       { return size{s.memory - t.memory, s.vcores - t.vcores} }
+func (s size) times(n int) size        { return size{s.memory * int64(n), s.vcores * int64(n)} }
+func (s size) fits(room size) bool     { return s.memory <= room.memory && s.vcores <= room.vcores }
+func (s size) resource() *api.Resource { return api.NewResource(s.memory, s.vcores) }
+
+// booking is a reservation that recurs every day.
+type booking struct {
+	name, user, queue string
+	// at is the time of day in UTC.
+	at, length time.Duration
+	containers int
+	container  size
+}
+
+// job is a kind of application. Each of its copies is submitted again a pause after it ends, so the number of unfinished
+// applications has a bound whatever happens to the cluster.
+type job struct {
+	// names are used in turn.
+	names             []string
+	user, queue, kind string
+	// reservation names the booking that the job runs in while that is live.
+	reservation string
+	// home is the index of the sub-cluster that the job always goes to, or routed.
+	home       int
+	copies     int
+	containers int
+	container  size
+	// duration is about how long it runs with all its containers. With 0 it never ends and never lets one go.
+	duration, pause time.Duration
+	failurePercent  int
+}
+
+const routed = -1
+
+// Key is a short name for the scenario that is safe in a path. Files that differ only in encoding, layout or comments
+// have the same key, and the built-in scenario keeps its key from release to release.
+func (s *Scenario) Key() string { return s.key }
+
+//go:embed builtin.yaml
+var builtinFile []byte
+
+// Builtin returns the federation that the dashboard opens when nothing else is named.
+func Builtin() *Scenario {
+	scenario, err := ParseScenario("builtin.yaml", builtinFile)
+	if err != nil {
+		panic(err) // the file is compiled in
+	}
+	scenario.key = "builtin"
+	return scenario
+}

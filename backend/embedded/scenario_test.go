@@ -1,0 +1,128 @@
+package embedded
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+)
+
+func TestScenarioFaultsNameTheirLine(t *testing.T) {
+	const head = "version: 1\nsub_clusters:\n  - id: a\n"
+	for _, c := range []struct{ text, want string }{
+		{"# nothing\n", "is empty"},
+		{"- a", `line 1: the scenario must be "key: value" pairs`},
+		{"seed: 1", "line 1: version is missing"},
+		{"novel: 1\nversion: 2", `line 2: this is version "2"`},
+		{"version: 1\nsub_clusters: []", "line 2: sub_clusters is empty"},
+		{head + "\tnodes: []", "line"},
+		{head + "---\nseed: 1", "line 4: a second document"},
+		{head + "    node: []", `line 4: unknown key "node"; did you mean nodes?`},
+		{head + "    id: b", `line 4: "id" is given twice`},
+		{head + "  - id: A", "line 4: there are two sub-clusters"},
+		{head + "  - id: ../b", `line 4: "../b" is not an id`},
+		{head + "    condition: ill", `line 4: condition: "ill" is not one of`},
+		{head + "    latency: 5", "line 4: latency must be a time"},
+		{head + "    labels: {a b: shared}", `line 4: a b: "a b" is not a label name`},
+		{head + "    nodes: [{hosts: h, memory: lots}]", "line 4: memory must be a size"},
+		{head + "    nodes: [{hosts: h, label: gpu}]", `line 4: "gpu" is not among the labels of a`},
+		{head + "    nodes:\n      - hosts: h[1-3]\n      - hosts: h2", "line 6: the host h2 is listed twice"},
+		{head + "    nodes:\n      - hosts: h[3-1]", "line 5: hosts: \"h[3-1]\" is not a host name or a range"},
+		{head + "    nodes:\n      - hosts: h[1-900000000]", "line 5: hosts: the scenario is over the limit of 500000 nodes"},
+		{head + "    faults: [{hosts: h}]", "line 4: a has no host h"},
+		{head + "    allocations: |\n      <allocations>\n      <queue/>\n      </allocations>", "line 6: allocations: "},
+		{head + "    reservations: [{name: r, user: u, queue: q, at: '01:00', for: 1h}]", "line 4: root.q is not a queue with <reservation/>"},
+		{head + "routing: {q: {b: 1}}", `line 4: there is no sub-cluster "b"`},
+		{head + "routing: {q: {a: 0}}", "line 4: q needs a weight above 0"},
+		{head + "workload:\n  - user: u", "line 5: names is missing"},
+		{head + "workload: [{names: [n], user: u, on: a, reservation: r}]", `line 4: a has no reservation "r"`},
+		{head + "workload: [{names: [n], user: u, copies: 1000, containers: 99999}]", "line 4: the scenario is over the limit"},
+		{head + "workload: [&j {user: u, names: [" + strings.Repeat("n,", 5000) + "]}" + strings.Repeat(",*j", 5000) + "]", "aliases expand"},
+		{head + strings.Repeat("#", maxScenarioBytes), "over the limit of 4 MiB"},
+	} {
+		_, err := ParseScenario("s.yaml", []byte(c.text))
+		wantError(t, err, "s.yaml", c.want)
+	}
+}
+
+func TestKeyIgnoresHowTheFileWasSaved(t *testing.T) {
+	text := string(builtinFile)
+	key := func(text string) string { return must(ParseScenario("s", []byte(text))).Key() }
+	for name, saved := range map[string]string{
+		"BOM":     "\ufeff" + text,
+		"CRLF":    strings.ReplaceAll(text, "\n", "\r\n"),
+		"UTF-16":  must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)),
+		"comment": "# mine\n" + text,
+	} {
+		if key(saved) != key(text) {
+			t.Errorf("%s changes the key", name)
+		}
+	}
+	if key(strings.Replace(text, "96g", "97g", 1)) == key(text) {
+		t.Error("another federation has the same key")
+	}
+	if got := Builtin().Key(); got != "builtin" {
+		t.Errorf("the built-in key is now %q, which would hide users' edits", got)
+	}
+}
+
+func TestGenerateGivesExactlyTheTotals(t *testing.T) {
+	for _, want := range []totals{{1, 0, 1, 0}, {1, 0, 2, 5}, {3, 10, 4, 1}, {7, 1000, 500, 333}, {2, 3, 40, 900}, {1, 300, 2, 1}} {
+		w := newWorld(t, must(Generate(fmt.Sprintf("%d, %d,%d,%d", want.clusters, want.nodes, want.queues, want.apps))))
+		f := w.open()
+		var got totals
+		for _, listing := range must(f.Members(t.Context())) {
+			v := look(t, listing.SubCluster)
+			got = totals{got.clusters + 1, got.nodes + len(v.Nodes), got.queues + len(v.Queues), got.apps + len(v.Apps)}
+			if unfinished := must(listing.SubCluster.Apps(t.Context(), federation.UnfinishedApps)); len(unfinished) != len(v.Apps) {
+				t.Errorf("%v: some applications have ended", want)
+			}
+		}
+		if got != want {
+			t.Errorf("got %v, want %v", got, want)
+		}
+		w.run(f, 100)
+		w.checkSums(f)
+	}
+}
+
+func TestGenerateRefuses(t *testing.T) {
+	for size, want := range map[string]string{
+		"":             "four numbers",
+		"1,1,000,5,5":  "four numbers",
+		"0,1,1,1":      "sub-clusters must be from 1 to 500",
+		"1,10k,2,1":    `not "10k"`,
+		"1,500001,2,1": "nodes must be from 0 to 500000",
+		"3,10,5,10":    "at least 6 queues",
+	} {
+		_, err := Generate(size)
+		wantError(t, err, want)
+	}
+}
+
+func FuzzScenario(f *testing.F) {
+	f.Add(builtinFile)
+	f.Add([]byte(threeClusters))
+	f.Add([]byte("&a {version: 1, sub_clusters: [*a]}"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		scenario, err := ParseScenario("s", data)
+		if err != nil {
+			if text := err.Error(); !strings.HasPrefix(text, "s") || text != api.CleanText(text) {
+				t.Fatalf("not one clean line: %q", text)
+			}
+			return
+		}
+		for _, spec := range scenario.clusters {
+			spec.condition, spec.latency = api.Condition_CONDITION_WELL, 0
+		}
+		w := &world{TB: t, now: time.Unix(1.8e9, 0)}
+		opened := must(Open(scenario, Options{Now: func() time.Time { return w.now }}))
+		w.run(opened, 2)
+		w.checkSums(opened)
+	})
+}
