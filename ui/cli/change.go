@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"yarndeck/backend/api"
-	"yarndeck/ui/cli/output"
 )
 
 // changeCommand makes cmd preview, confirm and apply the change that build makes of its arguments. Build sets only the
@@ -55,7 +54,7 @@ func (r *changeRun) carryOut(ctx context.Context, change *api.Change) error {
 	if err != nil {
 		return err
 	}
-	if flags.dryRun || plan.PlanToken == "" {
+	if flags.dryRun || plan.PlanToken == "" || !hasResult(plan, api.Result_RESULT_PLANNED) {
 		return r.conclude(ctx, plan)
 	}
 	if err := r.confirm(ctx, plan); err != nil {
@@ -140,7 +139,7 @@ func (r *changeRun) await(ctx context.Context, stream api.Deck_ApplyClient) (*ap
 	case err := <-done:
 		return report, err
 	case <-ctx.Done():
-		r.inv.complain("the change is under way and cannot be stopped; waiting for its outcomes, which audit will show too")
+		r.inv.complain("the change is under way, so waiting for its outcomes; interrupt again to quit, and leave them unknown in the audit trail")
 		err := <-done
 		return report, err
 	}
@@ -160,27 +159,10 @@ func (r *changeRun) conclude(ctx context.Context, report *api.Report) error {
 	if r.inv.flags.format == formatTable {
 		r.text.whole(report)
 		r.advise(ctx, report)
-		return changeExit(report)
-	}
-	if r.inv.flags.format == formatCSV {
-		printRows(r.inv, outcomeColumns(report), report.Outcomes)
-	} else if err := output.Document(r.inv.out, api.Record(reportFields(report)...)); err != nil {
+	} else if err := r.inv.printReport(report); err != nil {
 		return err
 	}
-	r.inv.complainOfReport(report)
 	return changeExit(report)
-}
-
-// complainOfReport gives the reasons for a failure to whoever reads standard error while a program reads the result.
-func (inv *invocation) complainOfReport(report *api.Report) {
-	for _, violation := range report.Violations {
-		inv.complain(violation.Message)
-	}
-	for _, outcome := range report.Outcomes {
-		if outcome.Result.Failed() && len(report.Violations) == 0 {
-			inv.complain(outcome.SubCluster + ": " + api.Word(outcome.Result) + ": " + outcome.Message)
-		}
-	}
 }
 
 // advise says where the change leaves things, and how to go on from there.

@@ -1,11 +1,37 @@
 package cli
 
-import "yarndeck/backend/api"
+import (
+	"yarndeck/backend/api"
+	"yarndeck/ui/cli/output"
+)
+
+// printReport writes a change's result as JSON or CSV, with any further fields. The reasons for a failure also go to
+// standard error, for whoever reads the log while a program reads the result.
+func (inv *invocation) printReport(report *api.Report, further ...api.Value) error {
+	if inv.flags.format == formatCSV {
+		columns := outcomeColumns(report)
+		for _, field := range further {
+			columns = append(columns, constantColumn(field))
+		}
+		printRows(inv, columns, report.Outcomes)
+	} else if err := output.Document(inv.out, api.Record(append(reportFields(report), further...)...)); err != nil {
+		return err
+	}
+	for _, violation := range report.Violations {
+		inv.complain(violation.Message)
+	}
+	for _, outcome := range report.Outcomes {
+		if outcome.Result.Failed() && (outcome.Result != api.Result_RESULT_REFUSED || len(report.Violations) == 0) {
+			inv.complain(outcome.SubCluster + ": " + api.Word(outcome.Result) + ": " + outcome.Message)
+		}
+	}
+	return nil
+}
 
 // reportFields are the fields of a change's JSON document.
 func reportFields(report *api.Report) []api.Value {
 	return []api.Value{
-		auditID(report).As("id"),
+		ifGiven(report.Id, api.Integer).As("id"),
 		api.TextIfGiven(report.Command).As("command"),
 		api.List(report.Violations, api.ViolationValue).As("violations"),
 		api.List(report.Warnings, api.Text).As("warnings"),
@@ -16,7 +42,7 @@ func reportFields(report *api.Report) []api.Value {
 // outcomeColumns are the columns of a change's CSV. Each row repeats what belongs to the change as a whole.
 func outcomeColumns(report *api.Report) []api.Column[*api.Outcome] {
 	return []api.Column[*api.Outcome]{
-		constantColumn(auditID(report).As("id")),
+		constantColumn(ifGiven(report.Id, api.Integer).As("id")),
 		column("sub_cluster", api.TypeText, func(o *api.Outcome) api.Value { return api.Text(o.SubCluster) }),
 		column("result", api.TypeText, func(o *api.Outcome) api.Value { return api.WordOf(o.Result) }),
 		column("verified", api.TypeBool, func(o *api.Outcome) api.Value { return api.Optional(o.Verified, api.Bool) }),
@@ -31,18 +57,11 @@ func constantColumn(field api.Value) api.Column[*api.Outcome] {
 	return column(field.Key, field.Type, func(*api.Outcome) api.Value { return field })
 }
 
-func auditID(report *api.Report) api.Value {
-	if report.Id == 0 {
-		return api.Value{}
-	}
-	return api.Integer(report.Id)
-}
-
 func outcomeValue(outcome *api.Outcome) api.Value {
 	return api.Record(append(api.OutcomeValue(outcome).Items, ifGiven(outcome.LabelImpact, impactValue).As("label_impact"))...)
 }
 
-// ifGiven is unknown for an absent message.
+// ifGiven is unknown for an absent message, or a number that is 0 for none.
 func ifGiven[M comparable](message M, value func(M) api.Value) api.Value {
 	var absent M
 	if message == absent {

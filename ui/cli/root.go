@@ -19,7 +19,7 @@ const (
 func commands(inv *invocation) map[string][]*cobra.Command {
 	return map[string][]*cobra.Command{
 		groupReading:  {statusCommand(inv), queuesCommand(inv), nodesCommand(inv), labelsCommand(inv), appsCommand(inv), auditCommand(inv)},
-		groupChanging: {refreshCommand(inv), retryCommand(inv), undoCommand(inv)},
+		groupChanging: {refreshCommand(inv), reservationsCommand(inv), retryCommand(inv), undoCommand(inv)},
 		groupOther:    {versionCommand(inv), completionCommand(inv)},
 	}
 }

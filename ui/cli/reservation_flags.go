@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/reservation"
+)
+
+// reservationFlags describe a reservation, or name a file that does.
+type reservationFlags struct {
+	inv *invocation
+	cmd *cobra.Command
+
+	queue, name, arrival, deadline, interpreter, every, file string
+	stages                                                   []string
+}
+
+func declareReservationFlags(inv *invocation, cmd *cobra.Command) *reservationFlags {
+	f := &reservationFlags{inv: inv, cmd: cmd}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.queue, "queue", "", "the reservable `QUEUE`")
+	flags.StringVar(&f.arrival, "arrival", "", "the earliest `TIME` to start: RFC 3339, local as '2027-03-01 02:00', +2h, or epoch milliseconds")
+	flags.StringVar(&f.deadline, "deadline", "", "the `TIME` to have ended by")
+	flags.StringArrayVar(&f.stages, "stage", nil, "a stage's `SPEC`: containers=10,memory=2g,vcores=1,concurrency=5,duration=30m; repeatable")
+	flags.StringVar(&f.interpreter, "interpreter", "all", "`HOW` the stages combine: all, any, order or order-no-gap")
+	flags.StringVar(&f.every, "every", "", "recur with this `PERIOD`, such as 24h")
+	flags.StringVar(&f.name, "name", "", "the reservation's `NAME`")
+	flags.StringVarP(&f.file, "file", "f", "", "read the request from `FILE`, in Hadoop's REST form")
+	inv.offer(cmd, "interpreter", api.Words[api.Interpreter])
+	return f
+}
+
+// request has an empty queue when neither a flag nor the file names one.
+func (f *reservationFlags) request(ctx context.Context) (*api.ReservationRequest, error) {
+	if f.file == "" {
+		definition, err := f.definition(f.inv.env.Now())
+		return &api.ReservationRequest{Queue: f.queue, Definition: definition}, err
+	}
+	for _, name := range []string{"arrival", "deadline", "stage", "interpreter", "every", "name"} {
+		if f.cmd.Flags().Changed(name) {
+			return nil, usagef("give -f or --%s, not both", name)
+		}
+	}
+	content, err := f.inv.readFile(ctx, f.file)
+	if err != nil {
+		return nil, err
+	}
+	request, _, err := reservation.ParseRequestFile(content)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", fileName(f.file), err)
+	}
+	request.Queue = cmp.Or(f.queue, request.Queue)
+	return request, nil
+}
+
+func (f *reservationFlags) definition(now time.Time) (*api.ReservationDefinition, error) {
+	if f.arrival == "" || f.deadline == "" || len(f.stages) == 0 {
+		return nil, usagef("%s needs --arrival, --deadline and --stage, or -f FILE", commandName(f.cmd))
+	}
+	arrival, err := reservation.ParseTime(f.arrival, now)
+	if err != nil {
+		return nil, usagef("--arrival: %v", err)
+	}
+	deadline, err := reservation.ParseTime(f.deadline, now)
+	if err != nil {
+		return nil, usagef("--deadline: %v", err)
+	}
+	definition := &api.ReservationDefinition{Name: f.name, ArrivalMs: arrival.UnixMilli(), DeadlineMs: deadline.UnixMilli()}
+	if definition.Interpreter, err = api.ParseWord[api.Interpreter](f.interpreter); err != nil {
+		return nil, usagef("--interpreter: %v", err)
+	}
+	for _, typed := range f.stages {
+		stage, err := reservation.ParseStage(typed)
+		if err != nil {
+			return nil, usagef("--stage: %v", err)
+		}
+		definition.Stages = append(definition.Stages, stage)
+	}
+	if f.every != "" {
+		period, err := reservation.ParseDuration(f.every)
+		if err != nil {
+			return nil, usagef("--every: %v", err)
+		}
+		definition.Recurrence = strconv.FormatInt(period.Milliseconds(), 10)
+	}
+	return definition, nil
+}
