@@ -4,8 +4,11 @@ package ui
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"io"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
 
 	"yarndeck/backend/api"
 )
@@ -19,9 +22,23 @@ type Options struct {
 	Theme string
 	// ASCII draws with ASCII alone, as a locale that is not UTF-8 also does.
 	ASCII bool
+	// ParseTime and ParseStage are package reservation's, which the dashboard may not import. The reservation form needs them.
+	ParseTime  func(text string, now time.Time) (time.Time, error)
+	ParseStage func(text string) (*api.Stage, error)
 }
 
-// Run shows the dashboard until the user quits or ctx ends.
-func Run(_ context.Context, _ api.DeckClient, _ Options) error {
-	return errors.New("this build has no dashboard; see yarndeck --help for the commands")
+// Run shows the dashboard until the user quits or ctx ends. Signals are the caller's to turn into the end of ctx.
+func Run(ctx context.Context, client api.DeckClient, options Options) error {
+	if theme := options.Theme; theme != "" && theme != "auto" && theme != "dark" && theme != "light" {
+		return &api.UsageError{Message: fmt.Sprintf("the theme %q is not one of auto, dark, light", theme)}
+	}
+	calls, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	program := tea.NewProgram(New(calls, client, options),
+		tea.WithInput(options.Input), tea.WithOutput(options.Output), tea.WithoutSignalHandler(),
+		// Never nil, which would stand for the environment of this process.
+		tea.WithEnvironment(append([]string{}, options.Environ...)))
+	defer context.AfterFunc(ctx, program.Quit)()
+	_, err := program.Run()
+	return err
 }

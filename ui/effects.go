@@ -1,0 +1,147 @@
+package ui
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+	"google.golang.org/grpc/status"
+
+	"yarndeck/backend/api"
+	"yarndeck/theme"
+	"yarndeck/views"
+	"yarndeck/views/widget"
+)
+
+// perform carries out what an action asked for. Calls run as commands, so that none can hold up a key.
+func (m *Model) perform(effect views.Effect) tea.Cmd {
+	switch effect := effect.(type) {
+	case views.Push:
+		m.active.stack = append(m.active.stack, effect.Screen)
+	case views.Open:
+		m.dialogs = append(m.dialogs, dialog{Layer: effect.Dialog})
+	case views.Close:
+		m.closeDialog()
+		return m.perform(effect.Then)
+	case views.Notice:
+		m.tell(effect.Line)
+	case views.Copy:
+		m.tell(widget.Styled(theme.Good, "✓ copied ").Add(theme.Plain, effect.Text))
+		return tea.SetClipboard(effect.Text)
+	case views.Quit:
+		return tea.Quit
+	case views.Propose:
+		return m.plan(effect)
+	case views.Apply:
+		return m.apply(effect.Preview)
+	case views.CheckReservation:
+		return call(func() (*api.ReservationCheck, error) { return m.client.CheckReservation(m.ctx, effect.Request) }, effect.Done)
+	case views.SetCondition:
+		return m.setCondition(effect.Request)
+	}
+	return nil
+}
+
+func (m *Model) closeDialog() {
+	top := m.dialogs[len(m.dialogs)-1]
+	m.dialogs = slices.Delete(m.dialogs, len(m.dialogs)-1, len(m.dialogs))
+	if top.closed != nil {
+		top.closed()
+	}
+}
+
+func (m *Model) tell(notice widget.Line) {
+	m.notice, m.noticeUntil = notice, m.shared.Now.Add(6*time.Second)
+}
+
+// call asks away from Update, and hands over the answer in it.
+func call[Answer comparable](ask func() (Answer, error), done func(Answer, error)) tea.Cmd {
+	return func() tea.Msg {
+		answer, err := ask()
+		return reply(func() tea.Cmd {
+			done(answer, cause(err))
+			return nil
+		})
+	}
+}
+
+// cause strips gRPC's wording from an error.
+func cause(err error) error {
+	if err == nil {
+		return nil
+	}
+	return errors.New(status.Convert(err).Message())
+}
+
+// describe asks until the backend answers.
+func (m *Model) describe() tea.Cmd {
+	return func() tea.Msg {
+		session, err := m.client.Describe(m.ctx, &api.DescribeRequest{})
+		return reply(func() tea.Cmd {
+			if err != nil {
+				return m.after(retryDelay, m.describe)
+			}
+			m.shared.Session = session
+			return nil
+		})
+	}
+}
+
+func (m *Model) setCondition(request *api.ConditionRequest) tea.Cmd {
+	ask := func() (*api.ConditionReply, error) { return m.client.SetCondition(m.ctx, request) }
+	return call(ask, func(_ *api.ConditionReply, err error) {
+		if err != nil {
+			m.tell(views.Refusal(err.Error()).Line)
+			return
+		}
+		m.tell(widget.Plain(request.SubCluster + " is now " + api.Word(request.Condition)))
+		m.reload()
+	})
+}
+
+// plan opens a preview at once. Closing it gives up the call.
+func (m *Model) plan(proposal views.Propose) tea.Cmd {
+	preview := views.NewPreview(m.shared, proposal)
+	ctx, cancel := context.WithCancel(m.ctx)
+	m.dialogs = append(m.dialogs, dialog{Layer: preview, closed: cancel})
+	return call(func() (*api.Report, error) { return m.client.Plan(ctx, &api.PlanRequest{Change: proposal.Change}) }, preview.Planned)
+}
+
+// apply follows a change to its end, whether or not its dialog stays open.
+func (m *Model) apply(preview *views.Preview) tea.Cmd {
+	request := &api.ApplyRequest{What: &api.ApplyRequest_PlanToken{PlanToken: preview.Token()}}
+	return func() tea.Msg {
+		stream, err := m.client.Apply(m.ctx, request)
+		if err != nil {
+			return m.finish(preview, err)
+		}
+		return m.nextOutcome(preview, stream)
+	}
+}
+
+func (m *Model) nextOutcome(preview *views.Preview, stream api.Deck_ApplyClient) reply {
+	report, err := stream.Recv()
+	if errors.Is(err, io.EOF) {
+		return m.finish(preview, nil)
+	} else if err != nil {
+		return m.finish(preview, err)
+	}
+	return func() tea.Cmd {
+		preview.Progress(report)
+		return func() tea.Msg { return m.nextOutcome(preview, stream) }
+	}
+}
+
+func (m *Model) finish(preview *views.Preview, err error) reply {
+	return func() tea.Cmd {
+		summary := preview.Finished(cause(err))
+		if !slices.ContainsFunc(m.dialogs, func(d dialog) bool { return d.Layer == preview }) {
+			m.tell(summary)
+		}
+		m.reload()
+		return nil
+	}
+}

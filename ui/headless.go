@@ -1,0 +1,114 @@
+package ui
+
+import (
+	"context"
+	"strings"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"yarndeck/backend/api"
+)
+
+// Headless runs a dashboard with no terminal, one message at a time on the caller's goroutine, for tests and benchmarks.
+type Headless struct {
+	model *Model
+	inbox chan tea.Msg
+	frame string
+	quit  bool
+}
+
+// NewHeadless starts a dashboard that runs until ctx ends.
+func NewHeadless(ctx context.Context, client api.DeckClient, options Options, width, height int) *Headless {
+	h := &Headless{model: New(ctx, client, options), inbox: make(chan tea.Msg)}
+	h.model.resize(width, height)
+	h.start(h.model.Init())
+	h.frame = h.model.View().Content
+	return h
+}
+
+func (h *Headless) start(cmd tea.Cmd) {
+	if cmd == nil {
+		return
+	}
+	go func() {
+		select {
+		case h.inbox <- cmd():
+		case <-h.model.ctx.Done():
+		}
+	}()
+}
+
+// Send takes one message through to its finished frame.
+func (h *Headless) Send(msg tea.Msg) {
+	switch msg := msg.(type) {
+	case nil:
+	case tea.QuitMsg:
+		h.quit = true
+	case tea.BatchMsg:
+		for _, cmd := range msg {
+			h.start(cmd)
+		}
+	default:
+		_, cmd := h.model.Update(msg)
+		h.start(cmd)
+		h.frame = h.model.View().Content
+	}
+}
+
+// Press sends a key, spelt as actions spell it.
+func (h *Headless) Press(key string) { h.Send(keyPress(key)) }
+
+// Drain handles the replies that are waiting, and reports whether there were any.
+func (h *Headless) Drain() bool {
+	for handled := false; ; handled = true {
+		select {
+		case msg := <-h.inbox:
+			h.Send(msg)
+		default:
+			return handled
+		}
+	}
+}
+
+// Await handles replies until the screen shows a text, or the dashboard's context ends.
+func (h *Headless) Await(text string) error {
+	for !strings.Contains(h.Text(), text) {
+		select {
+		case msg := <-h.inbox:
+			h.Send(msg)
+		case <-h.model.ctx.Done():
+			return h.model.ctx.Err()
+		}
+	}
+	return nil
+}
+
+// Frame is the latest frame as a terminal would get it.
+func (h *Headless) Frame() string { return h.frame }
+
+// Text is the latest frame without its styles.
+func (h *Headless) Text() string { return ansi.Strip(h.frame) }
+
+// HasQuit reports whether the user has asked to leave.
+func (h *Headless) HasQuit() bool { return h.quit }
+
+func keyPress(name string) tea.KeyPressMsg {
+	for prefix, mod := range map[string]tea.KeyMod{"ctrl+": tea.ModCtrl, "shift+": tea.ModShift} {
+		if rest, ok := strings.CutPrefix(name, prefix); ok {
+			return tea.KeyPressMsg{Code: keyPress(rest).Code, Mod: mod}
+		}
+	}
+	for _, code := range []rune{
+		tea.KeyUp, tea.KeyDown, tea.KeyLeft, tea.KeyRight, tea.KeyPgUp, tea.KeyPgDown, tea.KeyHome, tea.KeyEnd,
+		tea.KeyEnter, tea.KeyEscape, tea.KeyTab, tea.KeyBackspace,
+	} {
+		if press := (tea.KeyPressMsg{Code: code}); press.String() == name {
+			return press
+		}
+	}
+	if name == "space" {
+		name = " "
+	}
+	return tea.KeyPressMsg{Code: []rune(name)[0], Text: name}
+}

@@ -1,0 +1,54 @@
+package ui
+
+import (
+	"strconv"
+	"strings"
+
+	"yarndeck/views"
+)
+
+// palette finds screens, sub-clusters, refreshes and the actions of the present screen by name. Words after a screen's name
+// become its filter.
+func (m *Model) palette() views.Layer {
+	items := m.tabItems("")
+	for _, status := range m.shared.Active() {
+		id := status.SubCluster
+		items = append(items, views.Item{Label: id, Note: "show only this sub-cluster", Run: views.Do(func() { m.setScope(id) })})
+	}
+	items = append(items, views.Item{Label: "all", Note: "show every sub-cluster", Run: views.Do(func() { m.setScope("") })})
+	items = append(items, views.AdminItems(m.shared)...)
+	for _, action := range m.Actions() {
+		group, verb, _ := strings.Cut(action.Name, ".")
+		if group == "go" || group == "move" {
+			continue
+		}
+		item := views.Item{Label: verb, Note: action.Help, Key: keyLabel(action.Keys[0]), Unavailable: action.Unavailable, Run: action.Run}
+		if item.Aliases = []string{action.Name}; action.Name == "app.quit" {
+			item.Aliases = append(item.Aliases, "q", "q!", "exit")
+		}
+		items = append(items, item)
+	}
+	return views.NewLiveMenu("Command", "a screen, an action, or: nodes label=gpu", func(typed string) []views.Item {
+		found := views.Narrow(items, typed)
+		if name, filter, _ := strings.Cut(strings.TrimSpace(typed), " "); filter != "" {
+			found = append(found, views.Narrow(m.tabItems(filter), name)...)
+		}
+		return found
+	})
+}
+
+func (m *Model) tabItems(filter string) []views.Item {
+	items := make([]views.Item, len(m.tabs))
+	for i, t := range m.tabs {
+		items[i] = views.Item{Label: t.name(), Aliases: t.Aliases, Key: strconv.Itoa(i + 1), Run: views.Do(func() {
+			m.active, t.stack = t, t.stack[:1]
+			if filter != "" {
+				m.screen().SetFilter(filter)
+			}
+		})}
+		if filter != "" {
+			items[i].Label += " /" + filter
+		}
+	}
+	return items
+}

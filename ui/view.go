@@ -1,0 +1,144 @@
+package ui
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+
+	tea "charm.land/bubbletea/v2"
+
+	"yarndeck/theme"
+	"yarndeck/views/widget"
+)
+
+// View implements tea.Model.
+func (m *Model) View() tea.View {
+	c := m.frame.Clear(m.width, m.height)
+	m.drawHeader(c.Row(0).Inset(1))
+	m.drawTabs(c.Row(1))
+	m.screen().Draw(c.Part(0, 2, c.Width, m.shared.Height))
+	if m.height > chromeLines {
+		status := c.Row(c.Height - 2).Inset(1)
+		m.drawTrail(status)
+		// A dialog may take the status line too, but a notice wins it back.
+		for _, d := range m.dialogs {
+			d.Draw(c.Part(0, 2, c.Width, m.shared.Height+1))
+		}
+		m.drawNotice(status)
+		m.drawHints(c.Row(c.Height - 1).Inset(1))
+	}
+	view := tea.NewView(m.frame.Render(m.theme))
+	view.AltScreen = true
+	return view
+}
+
+// drawHeader gives up the less important parts as room runs out. The target's name is the last to go.
+func (m *Model) drawHeader(c widget.Canvas) {
+	session := m.shared.Session
+	name := cmp.Or(session.GetTarget(), "connecting…")
+	target := widget.Styled(theme.Accent|theme.Badge|theme.Bold, " "+name+" ")
+	if session.GetDemo() {
+		target = widget.Styled(theme.Mark|theme.Badge|theme.Bold, " DEMO ")
+		if name != "demo" {
+			target = target.Add(theme.Bold, " "+name)
+		}
+	}
+	right := m.shared.Freshness()
+	if session.GetReadOnlyReason() != "" {
+		right = widget.Join(widget.Styled(theme.Warn, "read-only"), right)
+	}
+	left := widget.Styled(theme.Bold, "yarndeck ").Then(target)
+	fits := func(left, right widget.Line) bool { return left.Width()+2+right.Width() <= c.Width }
+	if !fits(left, right) {
+		left = target
+	}
+	for i, total := range m.shared.Totals() {
+		longer := widget.Join(left, total)
+		if i == 0 {
+			longer = slices.Concat(left, widget.Plain(" "), total)
+		}
+		if !fits(longer, right) {
+			break
+		}
+		left = longer
+	}
+	if named := widget.Join(widget.Styled(theme.Muted, session.GetActor()), right); session.GetActor() != "" && fits(left, named) {
+		right = named
+	}
+	if c.Write(0, 0, left); fits(left, right) {
+		c.WriteRight(0, right)
+	}
+}
+
+// drawTabs tightens the spacing, and then drops the other tabs' names, until the line fits.
+func (m *Model) drawTabs(c widget.Canvas) {
+	tabs := func(gap string, named bool) widget.Line {
+		var line widget.Line
+		for i, t := range m.tabs {
+			key := strconv.Itoa(i + 1)
+			line = line.Add(theme.Plain, gap)
+			switch {
+			case t == m.active:
+				line = line.Add(theme.Accent|theme.Bold|theme.Selected, key+" "+t.Title)
+			case named:
+				line = line.Add(theme.Accent, key).Add(theme.Muted, " "+t.Title)
+			default:
+				line = line.Add(theme.Muted, key)
+			}
+		}
+		line[0].Text = " "
+		return line
+	}
+	line := tabs("   ", true)
+	if line.Width() > c.Width {
+		line = tabs(" ", true)
+	}
+	if line.Width() > c.Width {
+		line = tabs(" ", false)
+	}
+	c.Write(0, 0, line)
+}
+
+// drawTrail shows the way that led to the screen, and the screen's legend.
+func (m *Model) drawTrail(c widget.Canvas) {
+	var trail widget.Line
+	for _, screen := range m.active.stack[:len(m.active.stack)-1] {
+		trail = trail.Add(theme.Muted, screen.Crumb()+" › ")
+	}
+	end := c.Write(0, 0, trail.Add(theme.Bold, m.screen().Crumb()))
+	if legend := m.screen().Legend(); end+legend.Width() <= c.Width {
+		c.WriteRight(0, legend)
+	}
+}
+
+func (m *Model) drawNotice(c widget.Canvas) {
+	if m.notice != nil && m.shared.Now.Before(m.noticeUntil) {
+		c.Fill(" ", theme.Plain)
+		c.Write(0, 0, m.notice)
+	}
+}
+
+// drawHints lists the keys that work now, as many as fit. The ways to the rest, and out, always do.
+func (m *Model) drawHints(c widget.Canvas) {
+	var hints []widget.Line
+	var always widget.Line
+	for _, action := range reachable(m.Actions()) {
+		if action.Hint == "" || action.Unavailable != "" {
+			continue
+		}
+		hint := widget.Styled(theme.Accent|theme.Bold, keyLabel(action.Keys[0])).Add(theme.Muted, " "+action.Hint)
+		switch action.Name {
+		case "app.back", "app.admin", "app.help", "app.quit":
+			always = always.Add(theme.Plain, "  ").Then(hint)
+		default:
+			hints = append(hints, hint)
+		}
+	}
+	x, end := 0, c.WriteRight(0, always)
+	for _, hint := range hints {
+		if x+hint.Width() > end {
+			break
+		}
+		x = c.Write(x, 0, hint) + 2
+	}
+}

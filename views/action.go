@@ -1,0 +1,108 @@
+package views
+
+import (
+	"yarndeck/backend/api"
+	"yarndeck/theme"
+	"yarndeck/views/widget"
+)
+
+// Action is something that the user can do. Dispatch, hints, help, the palette and the manual's key table all come from it.
+type Action struct {
+	// Name is stable, and has the form group.verb.
+	Name string
+	// Keys are spelt as Bubble Tea prints them. The first is the one shown in hints.
+	Keys []string
+	// Hint is a word or two for the bottom line; empty keeps the action off it.
+	Hint string
+	Help string
+	// Unavailable is why the action cannot be run now.
+	Unavailable string
+	// Run may return nil.
+	Run func() Effect
+}
+
+// Keys lists an action's keys.
+func Keys(keys ...string) []string { return keys }
+
+// Do makes an action's Run of a change of state that asks nothing of the root model.
+func Do(change func()) func() Effect {
+	return func() Effect {
+		change()
+		return nil
+	}
+}
+
+// Just makes an action's Run of an effect that is known beforehand.
+func Just(effect Effect) func() Effect { return func() Effect { return effect } }
+
+// unless is the reason when a condition for an action does not hold.
+func unless(condition bool, reason string) string {
+	if condition {
+		return ""
+	}
+	return reason
+}
+
+// Effect is a request to the root model.
+type Effect interface{ effect() }
+
+type (
+	// Push opens a screen on top of the present one.
+	Push struct{ Screen Screen }
+	// Open shows a dialog.
+	Open struct{ Dialog Layer }
+	// Close dismisses the top dialog, and goes on to Then if it is set.
+	Close struct{ Then Effect }
+	// Copy sends text to the terminal's clipboard, and shows it.
+	Copy struct{ Text string }
+	// Notice shows a line for a few seconds.
+	Notice struct{ Line widget.Line }
+	// Quit ends the dashboard.
+	Quit struct{}
+
+	// Propose plans a change and shows its preview.
+	Propose struct {
+		Title  string
+		Change *api.Change
+		// Applied, if set, is called when the change has gone through everywhere.
+		Applied func()
+	}
+	// Apply carries out a preview that the user has confirmed.
+	Apply struct{ Preview *Preview }
+	// CheckReservation asks whether a request would be admitted.
+	CheckReservation struct {
+		Request *api.ReservationRequest
+		Done    func(*api.ReservationCheck, error)
+	}
+	// SetCondition troubles or mends a sub-cluster of the demo.
+	SetCondition struct{ Request *api.ConditionRequest }
+)
+
+func (Push) effect()             {}
+func (Open) effect()             {}
+func (Close) effect()            {}
+func (Copy) effect()             {}
+func (Notice) effect()           {}
+func (Quit) effect()             {}
+func (Propose) effect()          {}
+func (Apply) effect()            {}
+func (CheckReservation) effect() {}
+func (SetCondition) effect()     {}
+
+// Refusal tells the user why something was not done.
+func Refusal(reason string) Notice { return Notice{widget.Styled(theme.Warn, "▲ "+reason)} }
+
+// moves are the keys that every list shares. Step is told how many lines to go, and must stop at the ends.
+func moves(page int, step func(lines int)) []Action {
+	const far = 1 << 30
+	by := func(lines int) func() Effect { return Do(func() { step(lines) }) }
+	page = max(1, page)
+	return []Action{
+		{Name: "move.up", Keys: Keys("up", "k"), Help: "Up", Run: by(-1)},
+		{Name: "move.down", Keys: Keys("down", "j"), Help: "Down", Run: by(1)},
+		{Name: "move.page-up", Keys: Keys("pgup", "ctrl+b"), Help: "A page up", Run: by(-page)},
+		{Name: "move.page-down", Keys: Keys("pgdown", "ctrl+f"), Help: "A page down", Run: by(page)},
+		{Name: "move.top", Keys: Keys("g", "home"), Help: "To the top", Run: by(-far)},
+		{Name: "move.bottom", Keys: Keys("G", "end"), Help: "To the bottom", Run: by(far)},
+	}
+}

@@ -1,0 +1,176 @@
+package views
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"yarndeck/backend/api"
+	"yarndeck/theme"
+	"yarndeck/views/widget"
+)
+
+// apps lists applications, in some states and perhaps in one queue's subtree.
+type apps struct {
+	*list[*api.App]
+	states stateScope
+	queue  string
+}
+
+type stateScope struct {
+	name   string
+	states []string
+}
+
+func stateScopes() []stateScope {
+	return []stateScope{
+		{"unfinished", nil},
+		{"running", []string{api.AppRunning}},
+		{"waiting", slices.DeleteFunc(api.UnfinishedAppStates(), func(state string) bool { return state == api.AppRunning })},
+		{"finished", []string{api.AppFinished}},
+		{"failed or killed", []string{api.AppFailed, api.AppKilled}},
+		{"all states", []string{"ALL"}},
+	}
+}
+
+func newApps(shared *Shared) Screen { return appsOf(shared, "", "") }
+
+func appsOf(shared *Shared, subCluster, queue string) Screen {
+	a := &apps{states: stateScopes()[0], queue: queue}
+	a.list = newList(shared, listing[*api.App]{
+		group: "apps", kind: api.Kind_KIND_APPS, table: api.AppTable(), columns: a.appColumns,
+		name: (*api.App).GetId, details: a.appDetails,
+	})
+	a.pinned = subCluster
+	return a
+}
+
+func (a *apps) appColumns([]*api.App) []widget.Column[*api.App] {
+	type row = *api.App
+	return a.withSubCluster(row.GetSubCluster, []widget.Column[row]{
+		{Title: a.idTitle(), Sort: "id", Key: "I", Cell: a.appID},
+		{Title: "NAME", Sort: "name", Key: "N", Min: 14, Cell: func(r row) widget.Line { return widget.Plain(r.Name) }},
+		{Title: "USER", Sort: "user", Key: "U", Min: 7, Drop: 2, Cell: func(r row) widget.Line { return widget.Plain(r.User) }},
+		{Title: "QUEUE", Sort: "queue", Min: 12, Cell: func(r row) widget.Line { return widget.Plain(strings.TrimPrefix(r.Queue, "root.")) }},
+		{Title: "STATE", Sort: "state", Key: "S", Cell: appState},
+		{Title: "MEMORY", Sort: "allocated", Key: "M", Right: true, Drop: 1, Cell: func(r row) widget.Line { return memory(r.Allocated) }},
+		{Title: "VCORES", Sort: "allocated_vcores", Key: "C", Right: true, Drop: 5, Cell: func(r row) widget.Line { return vcores(r.Allocated) }},
+		{Title: "CONT", Sort: "containers", Right: true, Drop: 6, Cell: func(r row) widget.Line { return optional(r.Containers) }},
+		{Title: "PROGRESS", Sort: "progress", Min: 11, Max: 17, Drop: 4, Graph: progress},
+		{Title: "TIME", Sort: "started", Key: "T", Right: true, Drop: 3, Cell: a.runTime},
+	}...)
+}
+
+// Narrow screens keep only an id's serial number, since the rest is nearly always the same down the list.
+func (a *apps) shortIDs() bool { return a.shared.Width < 132 && !a.shared.Wide }
+
+func (a *apps) idTitle() string {
+	if a.shortIDs() {
+		return "ID"
+	}
+	return "APPLICATION"
+}
+
+func (a *apps) appID(app *api.App) widget.Line {
+	serial := strings.LastIndexByte(app.Id, '_') + 1
+	if a.shortIDs() {
+		return muted("…").Add(theme.Plain, app.Id[serial:])
+	}
+	return muted(app.Id[:serial]).Add(theme.Plain, app.Id[serial:])
+}
+
+func appState(app *api.App) widget.Line {
+	switch {
+	case app.State == api.AppRunning:
+		return widget.Styled(theme.Good, "● ").Add(theme.Plain, app.State)
+	case app.State == api.AppFailed || app.State == api.AppKilled || app.FinalStatus == api.AppFailed:
+		return widget.Styled(theme.Bad, "✕ "+app.State)
+	case app.State == api.AppFinished:
+		return muted("✓ " + app.State)
+	}
+	return widget.Styled(theme.Warn, "◐ "+app.State)
+}
+
+func progress(app *api.App, width int) widget.Line {
+	if app.Progress == nil {
+		return unknown()
+	}
+	return percentBar(*app.Progress/100, theme.Accent, width)
+}
+
+func (a *apps) runTime(app *api.App) widget.Line {
+	if app.FinishedMs == 0 || app.StartedMs == 0 {
+		return a.shared.age(app.StartedMs)
+	}
+	return muted(span(time.Duration(app.FinishedMs-app.StartedMs) * time.Millisecond))
+}
+
+func (a *apps) appDetails(app *api.App) []widget.Field {
+	var f fields
+	f.add("Name", widget.Plain(app.Name))
+	f.add("State", appState(app))
+	f.add("Progress", progress(app, 20))
+	f.add("User", widget.Plain(app.User))
+	f.add("Queue", widget.Plain(app.Queue))
+	f.add("Sub-cluster", widget.Plain(app.SubCluster))
+	f.add("Label", labelName(app.Label))
+	f.add("Allocated", amount(app.Allocated))
+	f.add("Containers", optional(app.Containers))
+	f.add("Type", given(app.Type))
+	f.add("Priority", optional(app.Priority))
+	f.add("Started", value(api.Time(app.StartedMs)))
+	if app.FinishedMs != 0 {
+		f.add("Finished", value(api.Time(app.FinishedMs)))
+		f.add("Final status", given(app.FinalStatus))
+	}
+	f.addText("Tracking", theme.Muted, app.TrackingUrl)
+	f.addText("Diagnostics", theme.Warn, app.Diagnostics)
+	return f
+}
+
+func (a *apps) Crumb() string       { return "apps" }
+func (a *apps) Legend() widget.Line { return nil }
+
+func (a *apps) Feeds() []*Feed {
+	return []*Feed{a.ask(&api.Scope{States: a.states.states, Queue: a.queue})}
+}
+
+func (a *apps) Actions() []Action {
+	return a.actions(
+		Action{Name: "apps.states", Keys: Keys("t"), Hint: "states", Help: "Choose the states to list", Run: a.stateMenu},
+		Action{Name: "apps.queue", Keys: Keys("Q"), Hint: "queue", Help: "List one queue and those below it", Run: a.queueForm},
+	)
+}
+
+func (a *apps) stateMenu() Effect {
+	var items []Item
+	for _, scope := range stateScopes() {
+		items = append(items, Item{Label: scope.name, Current: scope.name == a.states.name, Run: Do(func() {
+			a.states = scope
+			a.rewind()
+		})})
+	}
+	return Open{NewMenu("States", items)}
+}
+
+func (a *apps) queueForm() Effect {
+	start := a.current.GetQueue()
+	if a.queue != "" {
+		start = ""
+	}
+	path := newTextBox(start, "every queue")
+	return Open{&form{
+		title: "Queue", verb: "list", entries: []entry{{"Path", path, "a queue stands for those below it too; empty for every queue"}},
+		submit: func() (Effect, error) {
+			a.queue = strings.TrimSpace(path.Text())
+			a.rewind()
+			return Close{}, nil
+		},
+	}}
+}
+
+func (a *apps) Draw(c widget.Canvas) {
+	scope := widget.Join(widget.Plain(cmp.Or(a.queue, "every queue")), widget.Plain(a.states.name))
+	a.draw(a.drawDetails(c, roomy(c, 6)), a.pane("Apps", true, scope))
+}

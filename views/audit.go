@@ -1,0 +1,65 @@
+package views
+
+import (
+	"strconv"
+
+	"yarndeck/backend/api"
+	"yarndeck/theme"
+	"yarndeck/views/widget"
+)
+
+// audit lists the changes made to this target, newest first.
+type audit struct{ *list[*api.Report] }
+
+func newAudit(shared *Shared) Screen {
+	return audit{newList(shared, listing[*api.Report]{
+		group: "audit", kind: api.Kind_KIND_AUDIT, table: api.AuditTable(), name: shared.commandLine, details: auditDetails,
+		columns: func([]*api.Report) []widget.Column[*api.Report] {
+			return []widget.Column[*api.Report]{
+				{Title: "ID", Sort: "id", Right: true, Cell: func(r *api.Report) widget.Line { return muted(strconv.FormatUint(r.Id, 10)) }},
+				{Title: "TIME", Sort: "time", Drop: 2, Cell: func(r *api.Report) widget.Line { return value(api.Time(r.TimeMs)) }},
+				{Title: "AGE", Right: true, Cell: func(r *api.Report) widget.Line { return shared.age(r.TimeMs) }},
+				{Title: "ACTOR", Sort: "actor", Min: 10, Drop: 1, Cell: func(r *api.Report) widget.Line { return widget.Plain(r.Actor) }},
+				{Title: "COMMAND", Sort: "command", Min: 26, Cell: func(r *api.Report) widget.Line { return widget.Plain(r.Command) }},
+				{Title: "OUTCOMES", Sort: "outcomes", Min: 22, Cell: tally},
+			}
+		},
+	})}
+}
+
+func auditDetails(report *api.Report) []widget.Field {
+	var f fields
+	f.add("Change", widget.Join(value(api.Integer(report.Id)), value(api.Time(report.TimeMs)), widget.Plain(report.Actor)))
+	f.add("Command", widget.Styled(theme.Accent, report.Command))
+	for _, violation := range report.Violations {
+		f.addText("Refused", theme.Bad, violation.Message)
+	}
+	for _, warning := range report.Warnings {
+		f.addText("Warning", theme.Warn, warning)
+	}
+	for _, outcome := range report.Outcomes {
+		f.add(outcome.SubCluster, outcomeLine(outcome, finished))
+		for _, line := range firstOf(outcome.Details, muted) {
+			f.add("", line)
+		}
+	}
+	return f
+}
+
+func (a audit) Crumb() string       { return "audit" }
+func (a audit) Legend() widget.Line { return nil }
+func (a audit) Feeds() []*Feed      { return []*Feed{a.ask(nil)} }
+
+func (a audit) Actions() []Action {
+	return a.actions(followUps(a.shared, a.current, func(proposal Propose) Effect { return proposal })...)
+}
+
+func (a audit) Draw(c widget.Canvas) {
+	if entry, ok := a.selected(); ok && c.Height >= 16 {
+		var below widget.Canvas
+		c, below = c.SplitTop(c.Height * 3 / 5)
+		room := widget.Pane{}.Draw(below).Inset(1)
+		room.WriteLines(widget.FieldLines(auditDetails(entry), room.Width))
+	}
+	a.draw(c, a.pane("Audit", true))
+}

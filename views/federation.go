@@ -1,0 +1,214 @@
+package views
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"yarndeck/backend/api"
+	"yarndeck/theme"
+	"yarndeck/views/widget"
+)
+
+// federation lists the sub-clusters with how well each one answers.
+type federation struct{ *list[*api.Status] }
+
+func newFederation(shared *Shared) Screen {
+	type row = *api.Status
+	return federation{newStatusList(shared, []widget.Column[row]{
+		{Title: "STATE", Sort: "state", Drop: 4, Cell: memberState},
+		{Title: "SCHEDULER", Sort: "scheduler", Drop: 3, Cell: func(r row) widget.Line { return value(api.WordOf(r.Scheduler)) }},
+		{Title: "VERSION", Sort: "version", Drop: 5, Cell: func(r row) widget.Line { return given(r.Version) }},
+		{Title: "NODES", Sort: "nodes", Right: true, Drop: 1, Cell: nodeCount},
+		{Title: "LATENCY", Sort: "latency_ms", Right: true, Cell: func(r row) widget.Line { return milliseconds(r.LatencyMs) }},
+		{Title: "AGE", Sort: "as_of", Right: true, Cell: func(r row) widget.Line { return shared.age(r.AsOfMs) }},
+		{Title: "POLLS", Min: 10, Max: 40, Graph: func(r row, width int) widget.Line { return latencyChart(r, width, 1)[0] }},
+		{Title: "ADDRESS", Sort: "address", Min: 20, Drop: 6, Cell: func(r row) widget.Line { return muted(r.Address) }},
+	})}
+}
+
+// newStatusList puts a sub-cluster's name and health before further columns.
+func newStatusList(shared *Shared, more []widget.Column[*api.Status]) *list[*api.Status] {
+	columns := append([]widget.Column[*api.Status]{
+		{Title: "NAME", Sort: "sub_cluster", Key: "N", Min: 12, Cell: func(r *api.Status) widget.Line {
+			style, glyph := healthLook(r)
+			return widget.Styled(style, glyph).Add(theme.Bold, r.SubCluster)
+		}},
+		{Title: "HEALTH", Sort: "health", Key: "S", Cell: health},
+	}, more...)
+	return newList(shared, listing[*api.Status]{
+		group: "federation", kind: api.Kind_KIND_STATUS, table: api.StatusTable(), name: (*api.Status).GetSubCluster,
+		columns: func([]*api.Status) []widget.Column[*api.Status] { return slices.Clone(columns) },
+		details: shared.statusDetails,
+	})
+}
+
+func healthLook(status *api.Status) (theme.Style, string) {
+	switch status.Health {
+	case api.Health_HEALTH_HEALTHY:
+		return theme.Good, "● "
+	case api.Health_HEALTH_DEGRADED:
+		return theme.Warn, "◐ "
+	case api.Health_HEALTH_STALE:
+		return theme.Warn, "▲ "
+	case api.Health_HEALTH_UNREACHABLE:
+		return theme.Bad, "○ "
+	default:
+		return theme.Muted, "◌ "
+	}
+}
+
+func healthWord(status *api.Status) string { return cmp.Or(api.Word(status.Health), "waiting") }
+
+func health(status *api.Status) widget.Line {
+	style, _ := healthLook(status)
+	return widget.Styled(style, healthWord(status))
+}
+
+func memberState(status *api.Status) widget.Line {
+	switch status.State {
+	case "":
+		return muted("named")
+	case api.MemberRunning:
+		return widget.Plain(status.State)
+	}
+	return widget.Styled(theme.Warn, status.State)
+}
+
+// silence says for how long and why a sub-cluster has not answered; it is nil for one that does.
+func (s *Shared) silence(status *api.Status) widget.Line {
+	style, _ := healthLook(status)
+	switch {
+	case status.Error != "" && status.FailingSinceMs != 0:
+		return widget.Styled(style, "no answer for "+span(s.since(status.FailingSinceMs))+": "+status.Error)
+	case status.Error != "":
+		return widget.Styled(style, status.Error)
+	case status.Health == api.Health_HEALTH_STALE:
+		return widget.Styled(style, "last answered "+span(s.since(status.AsOfMs))+" ago")
+	case status.Health == api.Health_HEALTH_UNSPECIFIED:
+		return muted("no answer yet")
+	}
+	return nil
+}
+
+// nodeCount is the nodes in service out of those that should be.
+func nodeCount(status *api.Status) widget.Line {
+	counts := status.Counts
+	if counts == nil {
+		return unknown()
+	}
+	up, down := counts.NodesRunning+counts.NodesDecommissioning, counts.NodesUnhealthy+counts.NodesLost
+	line := widget.Plain(number(up))
+	if down > 0 {
+		line[0].Style = theme.Warn
+	}
+	return outOf(line, widget.Plain(number(up+down)))
+}
+
+func (s *Shared) statusDetails(status *api.Status) []widget.Field {
+	var f fields
+	if silence := s.silence(status); silence != nil {
+		f.add("Cause", silence)
+	}
+	f.add("Health", health(status))
+	f.add("State", memberState(status))
+	f.add("Data from", value(api.Time(status.AsOfMs)))
+	f.add("Capacity", amount(status.Capacity))
+	f.add("Used", amount(status.Used))
+	f.add("Pending", amount(status.Pending))
+	f.add("Scheduler", value(api.WordOf(status.Scheduler)))
+	f.add("Labels", value(api.WordOf(status.LabelMode)))
+	f.add("Version", given(status.Version))
+	f.add("Started", value(api.Time(status.StartedMs)))
+	f.addText("Address", theme.Plain, status.Address)
+	if c := status.Counts; c != nil {
+		f.addText("Nodes", theme.Plain, fmt.Sprintf("%d running, %d unhealthy, %d lost, %d draining, %d retired",
+			c.NodesRunning, c.NodesUnhealthy, c.NodesLost, c.NodesDecommissioning, c.NodesRetired))
+		f.addText("Apps", theme.Plain, fmt.Sprintf("%d running, %d waiting", c.AppsRunning, c.AppsWaiting))
+	}
+	return f
+}
+
+func history(status *api.Status, of func(*api.Sample) float64) []float64 {
+	values := make([]float64, len(status.History))
+	for i, sample := range status.History {
+		if values[i] = of(sample); !sample.Answered {
+			values[i] = math.NaN()
+		}
+	}
+	return values
+}
+
+func memoryChart(status *api.Status, width, height int) []widget.Line {
+	return widget.Chart(history(status, (*api.Sample).GetMemoryLoad), width, height, theme.Accent)
+}
+
+// latencyScale is what a full column stands for. It has a floor, so that the jitter of quick answers looks calm.
+func latencyScale(status *api.Status) float64 {
+	scale := 50.0
+	for _, sample := range status.History {
+		if sample.Answered {
+			scale = max(scale, sample.LatencyMs)
+		}
+	}
+	return scale
+}
+
+func latencyChart(status *api.Status, width, height int) []widget.Line {
+	scale := latencyScale(status)
+	return widget.Chart(history(status, func(s *api.Sample) float64 { return s.LatencyMs / scale }), width, height, theme.Good)
+}
+
+// drawHistory charts a sub-cluster's latest polls.
+func drawHistory(c widget.Canvas, status *api.Status) {
+	chart := func(c widget.Canvas, title string, top widget.Line, of func(*api.Status, int, int) []widget.Line) {
+		name := widget.Join(widget.Styled(theme.Bold, title), muted("last "+api.Count(len(status.History), "poll")))
+		room := widget.Pane{Title: name, Note: muted("up to ").Then(top)}.Draw(c).Inset(1)
+		room.WriteLines(of(status, room.Width, room.Height))
+	}
+	left, right := c.SplitLeft(c.Width / 2)
+	chart(left, "Memory", memory(status.Capacity), memoryChart)
+	chart(right, "Latency", milliseconds(new(latencyScale(status))), latencyChart)
+}
+
+func (f federation) Crumb() string { return "federation" }
+
+func (f federation) Legend() widget.Line {
+	return key(theme.Good, "▂▅", "a poll's latency").Then(key(theme.Bad, "✕", "no answer"))
+}
+
+func (f federation) Feeds() []*Feed { return []*Feed{f.ask(nil)} }
+
+func (f federation) Actions() []Action { return f.actions(conditionAction(f.list)) }
+
+func conditionAction(statuses *list[*api.Status]) Action {
+	action := Action{
+		Name: "federation.condition", Keys: Keys("x"), Hint: "break", Help: "In the demo, make the sub-cluster slow, frozen, dead or well",
+		Unavailable: cmp.Or(unless(statuses.shared.Session.GetDemo(), "only the demo's sub-clusters can be broken"), statuses.shared.writeBarrier()),
+	}
+	return statuses.onRow(action, func(status *api.Status) Effect {
+		item := func(condition api.Condition, note string) Item {
+			request := &api.ConditionRequest{SubCluster: status.SubCluster, Condition: condition}
+			return Item{Label: api.Word(condition), Note: note, Run: Just(SetCondition{request})}
+		}
+		return Open{NewMenu("Make "+status.SubCluster, []Item{
+			item(api.Condition_CONDITION_WELL, "answers at once"),
+			item(api.Condition_CONDITION_SLOW, "answers late"),
+			item(api.Condition_CONDITION_FROZEN, "takes calls and never answers"),
+			item(api.Condition_CONDITION_DEAD, "refuses connections"),
+		})}
+	})
+}
+
+func (f federation) Draw(c widget.Canvas) {
+	const detailLines, leastChart = 9, 5
+	if status, ok := f.selected(); ok {
+		if spare := c.Height - (f.matched() + 3) - (detailLines + 2); spare >= leastChart {
+			var charts widget.Canvas
+			c, charts = c.SplitTop(c.Height - spare)
+			drawHistory(charts, status)
+		}
+	}
+	f.draw(f.drawDetails(c, detailLines), f.pane("Federation", true))
+}

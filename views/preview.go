@@ -1,0 +1,171 @@
+package views
+
+import (
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"yarndeck/backend/api"
+	"yarndeck/theme"
+	"yarndeck/views/widget"
+)
+
+type stage int
+
+const (
+	planning stage = iota
+	previewing
+	applying
+	finished
+)
+
+// Preview is the dialog of one change, from its plan to its outcomes.
+type Preview struct {
+	scroller
+	shared   *Shared
+	proposal Propose
+	stage    stage
+	report   *api.Report
+	// failure is why the call ended without its answer.
+	failure string
+}
+
+// NewPreview waits for the plan of a proposal.
+func NewPreview(shared *Shared, proposal Propose) *Preview {
+	return &Preview{shared: shared, proposal: proposal}
+}
+
+// Planned takes the plan, or why there is none.
+func (p *Preview) Planned(report *api.Report, err error) {
+	p.stage, p.report = previewing, report
+	if err != nil {
+		p.failure = err.Error()
+	}
+}
+
+// Token names the plan to Apply.
+func (p *Preview) Token() string { return p.report.GetPlanToken() }
+
+// Progress takes the outcomes so far.
+func (p *Preview) Progress(report *api.Report) { p.report = report }
+
+// Finished takes the end of Apply, and returns a line that sums it up.
+func (p *Preview) Finished(err error) widget.Line {
+	p.stage = finished
+	if err != nil {
+		p.failure = err.Error() + "; see Audit for what was done"
+		return widget.Styled(theme.Bad, "✕ "+p.proposal.Title+": "+p.failure)
+	}
+	if !failed(p.report) && p.proposal.Applied != nil {
+		p.proposal.Applied()
+	}
+	return widget.Plain(p.proposal.Title + ": ").Then(tally(p.report))
+}
+
+// Actions implements Layer.
+func (p *Preview) Actions() []Action {
+	var actions []Action
+	leave := Action{Name: "change.close", Keys: Keys("esc", "enter", "n", "q"), Hint: "close", Help: "Close; before confirming, this is no", Run: Just(Close{})}
+	switch p.stage {
+	case planning, previewing:
+		leave.Hint = "cancel"
+		actions = []Action{p.confirm(), p.partial()}
+	case applying:
+		leave.Hint = "hide"
+	case finished:
+		actions = followUps(p.shared, p.report, func(proposal Propose) Effect { return Close{proposal} })
+	}
+	actions = append(actions, leave, Action{
+		Name: "change.copy", Keys: Keys("c"), Hint: "copy command", Help: "Copy the command that does the same",
+		Unavailable: unless(p.report.GetCommand() != "", "there is no command yet"),
+		Run:         func() Effect { return Copy{p.shared.commandLine(p.report)} },
+	})
+	return append(actions, p.actions()...)
+}
+
+func (p *Preview) confirm() Action {
+	action := Action{Name: "change.confirm", Keys: Keys("y"), Hint: "apply", Help: "Apply the change", Run: func() Effect {
+		p.stage, p.top = applying, 0
+		return Apply{p}
+	}}
+	if p.stage == planning {
+		action.Unavailable = "the preview has not arrived yet"
+	} else if p.Token() == "" {
+		action.Unavailable = "there is nothing that can be applied"
+	}
+	return action
+}
+
+func (p *Preview) partial() Action {
+	has := func(result api.Result) bool {
+		return slices.ContainsFunc(p.report.GetOutcomes(), func(o *api.Outcome) bool { return o.Result == result })
+	}
+	helps := p.Token() == "" && !p.proposal.Change.Partial && has(api.Result_RESULT_UNREACHABLE) && len(p.report.Outcomes) > 1
+	return Action{
+		Name: "change.partial", Keys: Keys("p"), Hint: "only those that answer", Help: "Preview it again without the sub-clusters that do not answer",
+		Unavailable: unless(helps, "no silent sub-cluster is holding this change up"),
+		Run: func() Effect {
+			again := p.proposal
+			again.Change = proto.CloneOf(again.Change)
+			again.Change.Partial = true
+			return Close{again}
+		},
+	}
+}
+
+// Draw implements Layer.
+func (p *Preview) Draw(c widget.Canvas) {
+	width := widget.DialogWidth(c, sheetWidth)
+	var lines []widget.Line
+	if p.failure != "" {
+		lines = widget.Styled(theme.Bad, "✕ "+p.failure).Wrap(width, 2)
+	}
+	if p.stage == planning {
+		lines = append(lines, muted("◌ reading the sub-clusters…"))
+	}
+	if p.report != nil {
+		lines = append(lines, reportLines(p.report, p.stage, width)...)
+	}
+	var foot []widget.Line
+	if p.report.GetCommand() != "" {
+		const mostLines = 3
+		foot = muted("$ ").Add(theme.Accent, p.shared.commandLine(p.report)).Wrap(width, 2)
+		if len(foot) > mostLines {
+			foot = append(foot[:mostLines-1], muted("  … c copies all of it"))
+		}
+	}
+	foot = append(foot, p.question())
+	pane := widget.Pane{Title: widget.Join(widget.Heading(p.proposal.Title), widget.Styled(theme.Bold, p.shared.Session.GetTarget()))}
+	rule, below := p.dialog(c, pane, width, lines, len(foot)+1).SplitTop(1)
+	rule.Fill("─", theme.Faint)
+	below.WriteLines(foot)
+}
+
+func (p *Preview) question() widget.Line {
+	switch {
+	case p.stage == finished && p.failure == "":
+		return tally(p.report)
+	case p.stage == finished:
+		return widget.Styled(theme.Warn, "The outcome is not known.")
+	case p.stage == applying:
+		return muted("◌ applying… it goes on if this is hidden")
+	case p.Token() == "":
+		return muted("Nothing has been changed.")
+	}
+	var targets []string
+	for _, outcome := range p.report.Outcomes {
+		if outcome.Result == api.Result_RESULT_PLANNED {
+			targets = append(targets, outcome.SubCluster)
+		}
+	}
+	where := strings.Join(targets, ", ")
+	if len(targets) == 0 || len(where) > 40 {
+		where = api.Count(len(targets), "sub-cluster")
+	}
+	return widget.Styled(theme.Warn|theme.Bold, "Apply to "+where+"?").Add(theme.Bold, " [y/N]")
+}
+
+func (s *Shared) commandLine(report *api.Report) string {
+	return strings.TrimSpace("yarndeck "+s.Session.GetTargetFlags()) + " " + report.Command
+}

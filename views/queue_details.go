@@ -1,0 +1,76 @@
+package views
+
+import (
+	"cmp"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/theme"
+	"yarndeck/views/widget"
+)
+
+func queueDetails(queue *api.Queue) []widget.Field {
+	var f fields
+	if short, _ := queue.Starvation(); short > 0 {
+		f.addText("Starved", theme.Warn, "▲ "+api.FormatMemory(short)+" short of what it wants and is due")
+	}
+	f.add("Used", amount(queue.Used))
+	f.add("Demand", amount(queue.Demand))
+	if onCapacity(queue) {
+		f.addCapacity(queue)
+	} else {
+		f.addFair(queue)
+	}
+	f.add("Policy", given(queue.Policy))
+	f.add("Apps", optional(queue.RunnableApps).Add(theme.Muted, " runnable, ").Then(optional(queue.HeldApps)).Add(theme.Muted, " held"))
+	f.add("Max apps", appLimit(queue.MaxApps))
+	f.add("Containers", optional(queue.Containers))
+	f.add("Reserved", amount(queue.Reserved))
+	if queue.Leaf {
+		f.add("Masters", memory(queue.MasterUsed).Add(theme.Muted, " of ").Then(memory(queue.MasterMax)))
+	}
+	f.add("Preemptable", value(api.Optional(queue.Preemptable, api.Bool)))
+	f.add("Reservable", value(api.Bool(queue.Reservable)))
+	f.add("Sub-cluster", widget.Plain(queue.SubCluster))
+	return f
+}
+
+func appLimit(most *int64) widget.Line {
+	const javaIntMax = 1<<31 - 1
+	if most != nil && *most >= javaIntMax {
+		return muted("no limit")
+	}
+	return optional(most)
+}
+
+func (f *fields) addFair(queue *api.Queue) {
+	share := func(resource *api.Resource) widget.Line {
+		if queue.MemoryOnlyShares && resource != nil {
+			return widget.Plain(api.FormatMemory(resource.MemoryMb)).Add(theme.Muted, ", vc n/a")
+		}
+		return amount(resource)
+	}
+	f.add("Fair share", share(queue.FairShare))
+	f.add("Steady", share(queue.SteadyShare))
+	f.add("Min", amount(queue.Min))
+	f.add("Max", amount(queue.Max))
+	f.add("Weight", weight(queue))
+	if queue.Next != nil && queue.Parent != "" {
+		f.add("Next", optional(queue.Next).Add(theme.Muted, " among its siblings"))
+	}
+}
+
+func (f *fields) addCapacity(queue *api.Queue) {
+	f.add("Guarantee", amount(queue.Min))
+	f.add("Max", amount(queue.Max))
+	f.add("State", given(queue.State))
+	f.add("Sized by", given(queue.CapacityMode))
+	f.add("Labels", widget.Plain(cmp.Or(strings.Join(queue.Labels, ", "), defaultPartition)))
+	for _, part := range queue.Partitions {
+		bound := func(resource *api.Resource, percent *float64) widget.Line {
+			return memory(resource).Add(theme.Muted, " ("+api.Optional(percent, api.Decimal).String()+"%)")
+		}
+		f.add("Partition", widget.Join(labelName(part.Label), muted("used ").Then(memory(part.Used)),
+			muted("guarantee ").Then(bound(part.Min, part.MinPercent)), muted("max ").Then(bound(part.Max, part.MaxPercent))))
+	}
+}

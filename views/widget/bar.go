@@ -1,0 +1,79 @@
+package widget
+
+import (
+	"math"
+	"strings"
+
+	"yarndeck/theme"
+)
+
+// Bar shows an amount against a whole. Its figures are parts of the whole, from 0 to 1.
+type Bar struct {
+	Filled float64
+	Style  theme.Style
+	// Wanted is drawn beyond Filled, where it is more.
+	Wanted float64
+	// Marker is drawn where it is above 0.
+	Marker float64
+}
+
+// Gauge is a bar of a load, coloured by it.
+func Gauge(load float64, width int) Line {
+	return Bar{Filled: load, Style: theme.ForLoad(load)}.Line(width)
+}
+
+// Line draws the bar. Any amount above 0 is visible.
+func (b Bar) Line(width int) Line {
+	if b.Marker <= 0 || width <= 0 {
+		return b.stretch(0, width, width)
+	}
+	// The marker takes a cell of its own, so that it hides no part of the amount.
+	width--
+	marker := steps(b.Marker, width)
+	return b.stretch(0, marker, width).Add(theme.Graphic, "┃").Then(b.stretch(marker, width, width))
+}
+
+// stretch draws some of the cells of a bar that is width long.
+func (b Bar) stretch(from, to, width int) Line {
+	run := func(glyph string, start, end int) string {
+		return strings.Repeat(glyph, max(0, min(end, to)-max(start, from)))
+	}
+	filled := steps(b.Filled, width)
+	wanted := max(filled, steps(b.Wanted, width))
+	return Line{
+		{run("■", 0, filled), b.Style | theme.Graphic},
+		{run("□", filled, wanted), theme.Muted | theme.Graphic},
+		{run("·", wanted, width), theme.Faint | theme.Graphic},
+	}
+}
+
+func steps(part float64, count int) int {
+	if !(part > 0) {
+		return 0
+	}
+	return min(count, max(1, int(math.Round(min(part, 1)*float64(count)))))
+}
+
+// Chart draws the latest values, each from 0 to 1, as columns that end at the right edge. NaN is a missed value.
+func Chart(values []float64, width, height int, style theme.Style) []Line {
+	const eighths, size = "▁▂▃▄▅▆▇█", len("█")
+	values = values[max(0, len(values)-max(0, width)):]
+	lines := make([]Line, max(0, height))
+	for y := range lines {
+		below := (height - 1 - y) * 8
+		line := make(Line, 0, len(values)+1).Pad(width - len(values))
+		for _, value := range values {
+			// The top eighth stays free, so that charts on neighbouring lines do not run together.
+			switch level := min(8, max(1, steps(value, height*8-1))-below); {
+			case math.IsNaN(value) && below == 0:
+				line = line.Add(theme.Bad|theme.Graphic, "✕")
+			case level > 0:
+				line = line.Add(style|theme.Graphic, eighths[(level-1)*size:][:size])
+			default:
+				line = line.Add(theme.Plain, " ")
+			}
+		}
+		lines[y] = line
+	}
+	return lines
+}

@@ -1,0 +1,60 @@
+package widget
+
+import (
+	"charm.land/bubbles/v2/textinput"
+	tea "charm.land/bubbletea/v2"
+
+	"yarndeck/theme"
+)
+
+// longestInput is the most characters that an Input takes.
+const longestInput = 2000
+
+// Input is one line of text with the usual editing keys.
+type Input struct {
+	Placeholder string
+	editor      textinput.Model
+}
+
+// NewInput starts with the caret after the text.
+func NewInput(text, placeholder string) *Input {
+	editor := textinput.New()
+	editor.CharLimit = longestInput
+	editor.SetVirtualCursor(false)
+	// That key reads the clipboard of the machine that runs the program, which need not be the user's.
+	editor.KeyMap.Paste.SetEnabled(false)
+	editor.Focus()
+	editor.SetValue(text)
+	return &Input{Placeholder: placeholder, editor: editor}
+}
+
+// Type takes a key press or a paste.
+func (i *Input) Type(msg tea.Msg) { i.editor, _ = i.editor.Update(msg) }
+
+// Text is what has been typed.
+func (i *Input) Text() string { return i.editor.Value() }
+
+// Draw scrolls the text to keep the caret in view, and returns the cells that it took.
+func (i *Input) Draw(c Canvas, focused bool) int {
+	text := []rune(i.Text())
+	var before, after string
+	if focused {
+		caret := i.editor.Position()
+		first := max(0, caret-c.Width+1)
+		for first < caret && Plain(string(text[first:caret])).Width() >= c.Width {
+			first++
+		}
+		before, after = string(text[first:caret]), string(text[caret:])
+	} else {
+		after = string(text)
+	}
+	line := Plain(before).Add(theme.Plain, after)
+	if len(text) == 0 {
+		line = Styled(theme.Faint, i.Placeholder)
+	}
+	end := c.Write(0, 0, line)
+	if focused {
+		c.Part(Plain(before).Width(), 0, 1, 1).Highlight(theme.Badge)
+	}
+	return end + 1
+}

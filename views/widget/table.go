@@ -1,0 +1,174 @@
+package widget
+
+import (
+	"slices"
+
+	"yarndeck/theme"
+)
+
+// Column says how one column of a Table is drawn.
+type Column[R comparable] struct {
+	Title string
+	// Sort is what a query calls the column; empty when it cannot be sorted by.
+	Sort string
+	// Key sorts by it.
+	Key string
+	// Cell is the text, which also sets the column's width. A column has either Cell or Graph.
+	Cell func(R) Line
+	// Graph is drawn to whatever width is left, between Min and Max.
+	Graph func(row R, width int) Line
+	// Min is how far the column may be cut when room is short; 0 for not at all.
+	Min, Max int
+	// Drop orders the columns that are left out when room is short: the highest goes first, and 0 never.
+	Drop  int
+	Right bool
+}
+
+// Table lays out the rows on screen. It knows nothing of those that are not.
+type Table[R comparable] struct {
+	// widths only grow, by title, so that columns hold still while rows scroll and change.
+	widths map[string]int
+}
+
+// Grid is one frame of a Table.
+type Grid[R comparable] struct {
+	Columns []Column[R]
+	// Rows has the zero R for a row that has not arrived.
+	Rows []R
+	// Sort is the order in force, as a query spells it.
+	Sort string
+	// Whole keeps every column at its full width, and lets the line run off the edge.
+	Whole bool
+	// Instead, where it returns a line, takes the place of all but a row's first two columns.
+	Instead func(R) Line
+}
+
+type placed[R comparable] struct {
+	Column[R]
+	title Line
+	cells []Line
+	width int
+}
+
+const columnGap = 2
+
+// Draw draws the headings and the rows.
+func (t *Table[R]) Draw(c Canvas, grid Grid[R]) {
+	columns := t.measure(grid)
+	if !grid.Whole {
+		columns = fit(columns, c.Width)
+	}
+	const heading = 1
+	var absent R
+	x := 0
+	var rest Canvas
+	for i, column := range columns {
+		if i == 2 {
+			rest = c.Part(x, heading, c.Width, c.Height)
+		}
+		titles, cells := c.Part(x, 0, column.width, c.Height).SplitTop(heading)
+		column.write(titles, 0, column.title)
+		for y, row := range grid.Rows {
+			switch {
+			case row == absent:
+				cells.Write(0, y, Styled(theme.Faint, "…"))
+			case column.Graph != nil:
+				cells.Write(0, y, column.Graph(row, column.width))
+			default:
+				column.write(cells, y, column.cells[y])
+			}
+		}
+		x += column.width + columnGap
+	}
+	for y, row := range grid.Rows {
+		if row == absent || grid.Instead == nil {
+			continue
+		}
+		if line := grid.Instead(row); line != nil {
+			rest.Row(y).Fill(" ", theme.Plain)
+			rest.Write(0, y, line)
+		}
+	}
+}
+
+func (p *placed[R]) write(c Canvas, y int, line Line) {
+	if p.Right {
+		c.WriteRight(y, line)
+	} else {
+		c.Write(0, y, line)
+	}
+}
+
+func (t *Table[R]) measure(grid Grid[R]) []*placed[R] {
+	const widestCell = 80
+	if t.widths == nil {
+		t.widths = map[string]int{}
+	}
+	var absent R
+	columns := make([]*placed[R], len(grid.Columns))
+	for i, column := range grid.Columns {
+		p := &placed[R]{Column: column, title: column.heading(grid.Sort), width: column.Min}
+		columns[i] = p
+		if column.Graph != nil {
+			continue
+		}
+		p.width, p.cells = max(t.widths[column.Title], p.title.Width()), make([]Line, len(grid.Rows))
+		for y, row := range grid.Rows {
+			if row != absent {
+				p.cells[y] = column.Cell(row)
+				p.width = max(p.width, min(p.cells[y].Width(), widestCell))
+			}
+		}
+		t.widths[column.Title] = p.width
+	}
+	return columns
+}
+
+func (c Column[R]) heading(sort string) Line {
+	switch {
+	case c.Sort != "" && sort == c.Sort:
+		return Styled(theme.Accent|theme.Bold, c.Title+"↑")
+	case c.Sort != "" && sort == "-"+c.Sort:
+		return Styled(theme.Accent|theme.Bold, c.Title+"↓")
+	}
+	return Styled(theme.Muted, c.Title)
+}
+
+func (p *placed[R]) least() int {
+	if p.Min > 0 {
+		return min(p.Min, p.width)
+	}
+	return p.width
+}
+
+// fit drops columns until the rest fit at their least, then deals out the room that is left a cell at a time.
+func fit[R comparable](columns []*placed[R], width int) []*placed[R] {
+	spare := width + columnGap
+	for _, column := range columns {
+		spare -= column.least() + columnGap
+	}
+	for spare < 0 {
+		first := slices.MaxFunc(columns, func(a, b *placed[R]) int { return a.Drop - b.Drop })
+		if first.Drop == 0 {
+			break
+		}
+		spare += first.least() + columnGap
+		columns = slices.DeleteFunc(columns, func(column *placed[R]) bool { return column == first })
+	}
+	for _, column := range columns {
+		if column.Graph == nil {
+			column.Max = column.width
+		}
+		column.width = column.least()
+	}
+	for grown := true; grown; {
+		grown = false
+		for _, column := range columns {
+			if spare > 0 && column.width < column.Max {
+				column.width++
+				spare, grown = spare-1, true
+			}
+		}
+	}
+	return columns
+}
