@@ -750,10 +750,12 @@ func (x *AssignLabels) GetAllowUnknown() bool {
 
 // The difference that an edit makes to one sub-cluster's labels. The read-back checks it, and undo reverses it.
 type LabelDelta struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Added         []*Label               `protobuf:"bytes,1,rep,name=added,proto3" json:"added,omitempty"`
-	Removed       []*Label               `protobuf:"bytes,2,rep,name=removed,proto3" json:"removed,omitempty"`
-	Moves         []*Relabelling         `protobuf:"bytes,3,rep,name=moves,proto3" json:"moves,omitempty"`
+	state   protoimpl.MessageState `protogen:"open.v1"`
+	Added   []*Label               `protobuf:"bytes,1,rep,name=added,proto3" json:"added,omitempty"`
+	Removed []*Label               `protobuf:"bytes,2,rep,name=removed,proto3" json:"removed,omitempty"`
+	Moves   []*Relabelling         `protobuf:"bytes,3,rep,name=moves,proto3" json:"moves,omitempty"`
+	// Nodes that keep their label while their host moves. Undo must not move them with it.
+	Kept          []*Assignment `protobuf:"bytes,4,rep,name=kept,proto3" json:"kept,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -805,6 +807,13 @@ func (x *LabelDelta) GetRemoved() []*Label {
 func (x *LabelDelta) GetMoves() []*Relabelling {
 	if x != nil {
 		return x.Moves
+	}
+	return nil
+}
+
+func (x *LabelDelta) GetKept() []*Assignment {
+	if x != nil {
+		return x.Kept
 	}
 	return nil
 }
@@ -1153,12 +1162,13 @@ const file_label_proto_rawDesc = "" +
 	"\x04Verb\x12\f\n" +
 	"\bVERB_SET\x10\x00\x12\x0f\n" +
 	"\vVERB_ATTACH\x10\x01\x12\x0f\n" +
-	"\vVERB_DETACH\x10\x02\"\x94\x01\n" +
+	"\vVERB_DETACH\x10\x02\"\xc1\x01\n" +
 	"\n" +
 	"LabelDelta\x12(\n" +
 	"\x05added\x18\x01 \x03(\v2\x12.yarndeck.v1.LabelR\x05added\x12,\n" +
 	"\aremoved\x18\x02 \x03(\v2\x12.yarndeck.v1.LabelR\aremoved\x12.\n" +
-	"\x05moves\x18\x03 \x03(\v2\x18.yarndeck.v1.RelabellingR\x05moves\"c\n" +
+	"\x05moves\x18\x03 \x03(\v2\x18.yarndeck.v1.RelabellingR\x05moves\x12+\n" +
+	"\x04kept\x18\x04 \x03(\v2\x17.yarndeck.v1.AssignmentR\x04kept\"c\n" +
 	"\vRelabelling\x12\x12\n" +
 	"\x04host\x18\x01 \x01(\tR\x04host\x12\x12\n" +
 	"\x04port\x18\x02 \x01(\x05R\x04port\x12\x16\n" +
@@ -1236,19 +1246,20 @@ var file_label_proto_depIdxs = []int32{
 	1,  // 11: yarndeck.v1.LabelDelta.added:type_name -> yarndeck.v1.Label
 	1,  // 12: yarndeck.v1.LabelDelta.removed:type_name -> yarndeck.v1.Label
 	12, // 13: yarndeck.v1.LabelDelta.moves:type_name -> yarndeck.v1.Relabelling
-	14, // 14: yarndeck.v1.LabelImpact.partitions:type_name -> yarndeck.v1.PartitionShift
-	15, // 15: yarndeck.v1.LabelImpact.queues:type_name -> yarndeck.v1.QueueShift
-	19, // 16: yarndeck.v1.LabelImpact.apps:type_name -> yarndeck.v1.App
-	17, // 17: yarndeck.v1.PartitionShift.before:type_name -> yarndeck.v1.Resource
-	17, // 18: yarndeck.v1.PartitionShift.after:type_name -> yarndeck.v1.Resource
-	17, // 19: yarndeck.v1.QueueShift.before:type_name -> yarndeck.v1.Resource
-	17, // 20: yarndeck.v1.QueueShift.after:type_name -> yarndeck.v1.Resource
-	17, // 21: yarndeck.v1.QueueShift.used:type_name -> yarndeck.v1.Resource
-	22, // [22:22] is the sub-list for method output_type
-	22, // [22:22] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	2,  // 14: yarndeck.v1.LabelDelta.kept:type_name -> yarndeck.v1.Assignment
+	14, // 15: yarndeck.v1.LabelImpact.partitions:type_name -> yarndeck.v1.PartitionShift
+	15, // 16: yarndeck.v1.LabelImpact.queues:type_name -> yarndeck.v1.QueueShift
+	19, // 17: yarndeck.v1.LabelImpact.apps:type_name -> yarndeck.v1.App
+	17, // 18: yarndeck.v1.PartitionShift.before:type_name -> yarndeck.v1.Resource
+	17, // 19: yarndeck.v1.PartitionShift.after:type_name -> yarndeck.v1.Resource
+	17, // 20: yarndeck.v1.QueueShift.before:type_name -> yarndeck.v1.Resource
+	17, // 21: yarndeck.v1.QueueShift.after:type_name -> yarndeck.v1.Resource
+	17, // 22: yarndeck.v1.QueueShift.used:type_name -> yarndeck.v1.Resource
+	23, // [23:23] is the sub-list for method output_type
+	23, // [23:23] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_label_proto_init() }

@@ -1,0 +1,116 @@
+package labels
+
+import (
+	"fmt"
+
+	"yarndeck/backend/api"
+)
+
+// PlanUndo plans to reverse an edit. It is refused if something that the edit set has changed since, or if a label that the
+// edit added is now carried by others. A node that has joined since, with its host's label, follows the host back.
+func PlanUndo(c Cluster, done *api.LabelDelta) Edit {
+	d := newDraft(c)
+	d.recallCleared(done)
+	var refused violations
+	for _, difference := range d.differences(done) {
+		refused.add(ruleChanged, "changed since: %s", difference)
+	}
+	if len(refused) == 0 {
+		refused = d.AddLabels(done.GetRemoved())
+	}
+	if len(refused) == 0 {
+		refused = d.moveBack(done)
+	}
+	if len(refused) == 0 {
+		refused = d.removeUnused(namesOf(done.GetAdded()))
+	}
+	return d.finish(refused)
+}
+
+// recallCleared adds the absent nodes that an edit left without a label. A ResourceManager keeps them, but does not list them.
+func (m *Manager) recallCleared(done *api.LabelDelta) {
+	for _, move := range done.GetMoves() {
+		if move.After == "" {
+			m.clearIfUnknown(nodeID{move.Host, move.Port})
+		}
+	}
+	for _, a := range done.GetKept() {
+		if a.Label == "" {
+			m.clearIfUnknown(idOf(a))
+		}
+	}
+}
+
+func (m *Manager) clearIfUnknown(id nodeID) {
+	if m.entries[id] == nil {
+		m.setOwn(m.ensure(id), "")
+	}
+}
+
+func (d *draft) moveBack(done *api.LabelDelta) violations {
+	if len(done.GetMoves()) == 0 {
+		return nil
+	}
+	if len(done.Removed) > 0 && d.checkCentralized() != nil {
+		d.warnings = append(d.warnings, "nodes get their labels from a provider here, so only the label itself comes back")
+		return nil
+	}
+	var batch []*api.Assignment
+	moved := make(map[nodeID]bool, len(done.Moves))
+	for _, move := range done.Moves {
+		id := nodeID{move.Host, move.Port}
+		moved[id], batch = true, append(batch, id.assign(move.Before))
+		d.watch(id)
+	}
+	kept := map[nodeID]bool{}
+	for _, a := range done.Kept {
+		kept[idOf(a)] = true
+	}
+	for id, state := range d.watched {
+		if !moved[id] && (kept[id] || state.label != d.label(id.hostID())) {
+			batch = append(batch, id.assign(state.label))
+		}
+	}
+	return d.set(batch)
+}
+
+func (d *draft) removeUnused(names []string) (refused violations) {
+	for _, name := range names {
+		if carriers := d.carriers(name); carriers != nil {
+			refused.add(ruleInUse, "%s is now carried by %s; to remove it all the same, use: labels remove %s", name, some(carriers), name)
+		}
+	}
+	return append(refused, d.RemoveLabels(names)...)
+}
+
+// Verify lists the ways in which a book, read after an edit, falls short of it.
+func Verify(after *api.LabelBook, delta *api.LabelDelta) (differences []string) {
+	m := rebuild(Cluster{Book: after})
+	for _, move := range delta.GetMoves() {
+		// The book lists every known node that has a label, so one that it leaves out has none.
+		m.clearIfUnknown(nodeID{move.Host, move.Port})
+	}
+	return m.differences(delta)
+}
+
+// differences lists where the state is not what a delta leaves.
+func (m *Manager) differences(delta *api.LabelDelta) (found []string) {
+	for _, label := range delta.GetAdded() {
+		if !m.defines(label.Name) {
+			found = append(found, "there is no label "+label.Name)
+		} else if m.partitions[label.Name].exclusive != label.Exclusive {
+			found = append(found, fmt.Sprintf("%s is %s, not %s", label.Name, exclusivity(!label.Exclusive), exclusivity(label.Exclusive)))
+		}
+	}
+	for _, move := range delta.GetMoves() {
+		if now := m.Label(move.Host, move.Port); now != move.After {
+			found = append(found, fmt.Sprintf("%s has %s instead of %s", api.NodeName(move.Host, move.Port), orNone(now), orNone(move.After)))
+		}
+	}
+	for _, label := range delta.GetRemoved() {
+		if m.defines(label.Name) {
+			found = append(found, "the label "+label.Name+" exists")
+		}
+	}
+	return found
+}
