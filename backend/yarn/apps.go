@@ -1,0 +1,159 @@
+package yarn
+
+import (
+	"context"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/yarn/rest"
+)
+
+type appInfo struct {
+	ID          rest.Text       `json:"id"`
+	Name        rest.Text       `json:"name"`
+	User        rest.Text       `json:"user"`
+	Queue       rest.Text       `json:"queue"`
+	State       rest.Text       `json:"state"`
+	FinalStatus rest.Text       `json:"finalStatus"`
+	Type        rest.Text       `json:"applicationType"`
+	Label       rest.Text       `json:"appNodeLabelExpression"`
+	Diagnostics rest.Text       `json:"diagnostics"`
+	TrackingURL rest.Text       `json:"trackingUrl"`
+	Progress    *rest.Float     `json:"progress"`
+	Priority    *rest.Int       `json:"priority"`
+	Started     rest.Int        `json:"startedTime"`
+	Finished    rest.Int        `json:"finishedTime"`
+	MemoryMB    *rest.Int       `json:"allocatedMB"`
+	VCores      *rest.Int       `json:"allocatedVCores"`
+	Containers  *rest.Int       `json:"runningContainers"`
+	Partitions  partitionUsages `json:"resourceInfo"`
+}
+
+// Apps implements federation.Reader.
+func (rm *ResourceManager) Apps(ctx context.Context, which federation.AppSet) ([]*api.App, error) {
+	return read(ctx, rm, func(s *session, ctx context.Context) ([]*api.App, error) {
+		var states []string
+		if which == federation.UnfinishedApps {
+			states = api.UnfinishedAppStates()
+		}
+		apps, err := s.apps(ctx, states)
+		if err != nil {
+			return nil, err
+		}
+		return apps, s.completeQueues(ctx, apps)
+	})
+}
+
+// apps lists the applications in the given states, or in all, with their queues as the ResourceManager names them.
+func (s *session) apps(ctx context.Context, states []string) ([]*api.App, error) {
+	query := url.Values{"deSelects": {"resourceRequests,timeouts"}}
+	if len(states) > 0 {
+		query.Set("states", strings.Join(states, ","))
+	}
+	reply, err := rest.GetRooted[struct {
+		All rest.Rows[appInfo, *api.App] `json:"app"`
+	}](ctx, s.web, clusterPath+"apps", query, "apps")
+	return reply.All, err
+}
+
+// Row implements rest.Source.
+func (a appInfo) Row() *api.App {
+	app := &api.App{
+		Id:          string(a.ID),
+		Name:        string(a.Name),
+		User:        string(a.User),
+		Queue:       string(a.Queue),
+		State:       string(a.State),
+		FinalStatus: string(a.FinalStatus),
+		Type:        string(a.Type),
+		Progress:    a.Progress.Optional(),
+		Label:       string(a.Label),
+		StartedMs:   int64(a.Started),
+		FinishedMs:  int64(a.Finished),
+		Diagnostics: strings.TrimSpace(string(a.Diagnostics)),
+	}
+	if !strings.HasSuffix(string(a.TrackingURL), "N/A") {
+		app.TrackingUrl = string(a.TrackingURL)
+	}
+	if a.Priority != nil {
+		app.Priority = new(int32(*a.Priority))
+	}
+	// A caller without the right to view an application gets zeroes, even for its start.
+	if a.Started > 0 {
+		a.fillAllocation(app)
+	}
+	return app
+}
+
+func (a *appInfo) fillAllocation(app *api.App) {
+	if app.Allocated = pair(a.MemoryMB, a.VCores); app.Allocated == nil {
+		return
+	}
+	app.Containers = a.Containers.Optional()
+	var everywhere api.Resource
+	for _, usage := range a.Partitions.All {
+		if used := usage.Used.resource(); used != nil {
+			if app.AllocatedByPartition == nil {
+				app.AllocatedByPartition = map[string]*api.Resource{}
+			}
+			app.AllocatedByPartition[string(usage.Label)] = used
+			everywhere.Accumulate(used)
+		}
+	}
+	app.Allocated.Others = everywhere.Others
+}
+
+// completeQueues turns queue names into paths. The tree is read only when a name is new to the session. A name that no
+// queue or several queues have, as on an application that was rejected, stays as it is.
+func (s *session) completeQueues(ctx context.Context, apps []*api.App) error {
+	var paths map[string]string
+	if known := s.queuePaths.Load(); known != nil {
+		paths = *known
+	}
+	if slices.ContainsFunc(apps, func(app *api.App) bool { return !isPath(app.Queue) && paths[app.Queue] == "" }) {
+		queues, err := s.queueTree(ctx)
+		if err != nil {
+			return err
+		}
+		paths = pathsOfNames(apps, queues)
+		s.queuePaths.Store(&paths)
+	}
+	for _, app := range apps {
+		if !isPath(app.Queue) {
+			app.Queue = paths[app.Queue]
+		}
+	}
+	return nil
+}
+
+func isPath(queue string) bool {
+	return queue == "" || queue == rootQueue || strings.HasPrefix(queue, rootQueue+".")
+}
+
+func pathsOfNames(apps []*api.App, queues []*api.Queue) map[string]string {
+	paths := map[string]string{}
+	for _, app := range apps {
+		paths[app.Queue] = app.Queue
+		if queues[0].Scheduler == api.Scheduler_SCHEDULER_FIFO {
+			paths[app.Queue] = fifoQueue // whatever it asked for
+		}
+	}
+	leaves := map[string]string{}
+	for _, queue := range queues {
+		name := queue.Name
+		if queue.Scheduler == api.Scheduler_SCHEDULER_FAIR {
+			name = strings.TrimPrefix(queue.Path, rootQueue+".")
+		}
+		if _, taken := leaves[name]; queue.Leaf && taken {
+			leaves[name] = name
+		} else if queue.Leaf {
+			leaves[name] = queue.Path
+		}
+	}
+	maps.Copy(paths, leaves)
+	return paths
+}

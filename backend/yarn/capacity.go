@@ -1,0 +1,167 @@
+package yarn
+
+import (
+	"slices"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/rest"
+)
+
+type capacityQueue struct {
+	Type             rest.Text            `json:"type"`
+	Name             rest.Text            `json:"queueName"`
+	State            rest.Text            `json:"state"`
+	Policy           rest.Text            `json:"orderingPolicyInfo"`
+	Labels           rest.List[rest.Text] `json:"nodeLabels"`
+	Mode             rest.Text            `json:"mode"`
+	Absolute         rest.Bool            `json:"isAbsoluteResource"`
+	Weight           *rest.Float          `json:"weight"`
+	HidesReservation rest.Bool            `json:"hideReservationQueues"`
+	MaxAllocation    *resourceInfo        `json:"maximumAllocation"`
+
+	// Only a leaf has these.
+	ActiveApps         *rest.Int   `json:"numActiveApplications"`
+	PendingApps        *rest.Int   `json:"numPendingApplications"`
+	MaxApps            *rest.Int   `json:"maxApplications"`
+	Containers         *rest.Int   `json:"numContainers"`
+	MasterShare        *rest.Float `json:"configuredMaxAMResourceLimit"`
+	PreemptionDisabled *rest.Bool  `json:"preemptionDisabled"`
+
+	Capacities struct {
+		All rest.List[partitionCapacity] `json:"queueCapacitiesByPartition"`
+	} `json:"capacities"`
+	// Root has no usage of its own.
+	Usages   *partitionUsages `json:"resources"`
+	Children struct {
+		All rest.List[*capacityQueue] `json:"queue"`
+	} `json:"queues"`
+}
+
+type partitionCapacity struct {
+	Label      rest.Text   `json:"partitionName"`
+	MinPercent *rest.Float `json:"absoluteCapacity"`
+	MaxPercent *rest.Float `json:"absoluteMaxCapacity"`
+	// Hadoop 2 has the percentages alone.
+	Min *resourceInfo `json:"effectiveMinResource"`
+	Max *resourceInfo `json:"effectiveMaxResource"`
+}
+
+// appendRows adds the queue and its subtree.
+func (c *capacityQueue) appendRows(rows []*api.Queue, parent *api.Queue) []*api.Queue {
+	queue := c.row(parent)
+	c.fillPartitions(queue)
+	rows = append(rows, queue)
+	for _, child := range sortedByName(c.Children.All, func(q *capacityQueue) rest.Text { return q.Name }) {
+		at := len(rows)
+		rows = child.appendRows(rows, queue)
+		c.absorb(queue, rows[at])
+	}
+	slices.SortFunc(queue.Partitions, func(a, b *api.QueuePartition) int { return strings.Compare(a.Label, b.Label) })
+	for _, part := range queue.Partitions {
+		queue.Min, queue.Max = plus(queue.Min, part.Min), plus(queue.Max, part.Max)
+		queue.Used, queue.Demand = plus(queue.Used, part.Used), plus(queue.Demand, part.Used, part.Pending)
+	}
+	return rows
+}
+
+func (c *capacityQueue) row(parent *api.Queue) *api.Queue {
+	queue := newQueue(parent, string(c.Name), api.Scheduler_SCHEDULER_CAPACITY)
+	queue.Leaf = c.Type == "capacitySchedulerLeafQueueInfo"
+	queue.State, queue.Policy, queue.CapacityMode = string(c.State), string(c.Policy), c.mode()
+	queue.Reservable = bool(c.HidesReservation)
+	for _, label := range c.Labels {
+		queue.Labels = append(queue.Labels, string(label))
+	}
+	queue.Weight, queue.MaxMasterShare = unlessNegative(c.Weight), unlessNegative(c.MasterShare)
+	if c.PreemptionDisabled != nil {
+		queue.Preemptable = new(!bool(*c.PreemptionDisabled))
+	}
+	if !queue.Leaf {
+		queue.RunnableApps, queue.HeldApps, queue.Containers = new(int64(0)), new(int64(0)), new(int64(0))
+		return queue
+	}
+	queue.RunnableApps, queue.HeldApps = c.ActiveApps.Optional(), c.PendingApps.Optional()
+	queue.MaxApps, queue.Containers = c.MaxApps.Optional(), c.Containers.Optional()
+	return queue
+}
+
+// unlessNegative drops the -1 of a figure that does not apply.
+func unlessNegative(figure *rest.Float) *float32 {
+	if value := figure.Optional(); value != nil && *value >= 0 {
+		return new(float32(*value))
+	}
+	return nil
+}
+
+// mode is given from Hadoop 3.4, which also brought weights.
+func (c *capacityQueue) mode() string {
+	switch {
+	case c.Mode == "unknown":
+		return ""
+	case c.Mode != "":
+		return string(c.Mode)
+	case bool(c.Absolute):
+		return "absolute"
+	}
+	return "percentage"
+}
+
+func (c *capacityQueue) fillPartitions(queue *api.Queue) {
+	for _, capacity := range c.Capacities.All {
+		part := partitionOf(queue, string(capacity.Label))
+		part.Min, part.Max = capacity.Min.resource(), capacity.Max.resource()
+		part.MinPercent, part.MaxPercent = capacity.MinPercent.Optional(), capacity.MaxPercent.Optional()
+	}
+	if c.Usages == nil {
+		return
+	}
+	for _, usage := range c.Usages.All {
+		part := partitionOf(queue, string(usage.Label))
+		part.Used, part.Pending = usage.Used.resource(), usage.Pending.resource()
+		queue.Reserved = plus(queue.Reserved, usage.Reserved.resource())
+		queue.MasterUsed = plus(queue.MasterUsed, usage.AMUsed.resource())
+		queue.MasterMax = plus(queue.MasterMax, usage.AMLimit.resource())
+	}
+}
+
+// absorb adds to a parent the figures that the reply gives only for its children.
+func (c *capacityQueue) absorb(queue, child *api.Queue) {
+	queue.RunnableApps, queue.HeldApps = addCount(queue.RunnableApps, child.RunnableApps), addCount(queue.HeldApps, child.HeldApps)
+	queue.Containers = addCount(queue.Containers, child.Containers)
+	// A reservable queue that shows its reservations is known by its child for other applications, named after its path.
+	queue.Reservable = queue.Reservable || child.Name == queue.Path+"-default"
+	if c.Usages != nil {
+		return
+	}
+	queue.Reserved = plus(queue.Reserved, child.Reserved)
+	for _, held := range child.Partitions {
+		part := partitionOf(queue, held.Label)
+		part.Used, part.Pending = plus(part.Used, held.Used), plus(part.Pending, held.Pending)
+	}
+}
+
+// partitionOf finds or adds a queue's entry for a label. The reply lists usage only where there has been some.
+func partitionOf(queue *api.Queue, label string) *api.QueuePartition {
+	for _, part := range queue.Partitions {
+		if part.Label == label {
+			return part
+		}
+	}
+	part := &api.QueuePartition{Label: label, Used: new(api.Resource), Pending: new(api.Resource)}
+	queue.Partitions = append(queue.Partitions, part)
+	return part
+}
+
+// countsVCores reports whether the subtree shows the dominant resource calculator at work. No reply names the
+// calculator, but the one that goes by memory alone gives every limit on masters a single vcore.
+func (c *capacityQueue) countsVCores() bool {
+	if c.Usages != nil {
+		for _, usage := range c.Usages.All {
+			if usage.AMLimit != nil && usage.AMLimit.VCores > 1 {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(c.Children.All, (*capacityQueue).countsVCores)
+}

@@ -1,0 +1,63 @@
+package yarn
+
+import (
+	"context"
+	"sync"
+)
+
+// begin starts work and returns the function that waits for its result.
+func begin[T any](work func() (T, error)) func() (T, error) {
+	result := sync.OnceValues(work)
+	go result()
+	return result
+}
+
+// memo keeps the first value that is fetched without error. Callers that arrive during a fetch wait for it. The zero
+// value is ready.
+type memo[T any] struct {
+	mu       sync.Mutex
+	value    T
+	known    bool
+	fetching chan struct{}
+}
+
+func (m *memo[T]) peek() (value T, known bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.value, m.known
+}
+
+// get never gives one caller another's failure, which may be no more than that caller's deadline.
+func (m *memo[T]) get(ctx context.Context, fetch func(context.Context) (T, error)) (T, error) {
+	done := make(chan struct{})
+	defer close(done)
+	m.mu.Lock()
+	other := m.fetching
+	if other == nil {
+		m.fetching = done
+	}
+	m.mu.Unlock()
+	if other != nil {
+		select {
+		case <-other:
+		case <-ctx.Done(): // fetch then fails at once, in its own words
+		}
+	}
+	if value, known := m.peek(); known {
+		return value, nil
+	}
+
+	value, err := fetch(ctx)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.fetching == done {
+		m.fetching = nil
+	}
+	if m.known {
+		return m.value, nil
+	}
+	if err == nil {
+		m.value, m.known = value, true
+	}
+	return value, err
+}

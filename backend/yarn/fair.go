@@ -1,0 +1,133 @@
+package yarn
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/rest"
+)
+
+type fairQueue struct {
+	Type        rest.Text     `json:"type"`
+	Path        rest.Text     `json:"queueName"`
+	Policy      rest.Text     `json:"schedulingPolicy"`
+	MaxApps     *rest.Int     `json:"maxApps"`
+	Preemptable *rest.Bool    `json:"preemptable"`
+	Containers  *rest.Int     `json:"allocatedContainers"`
+	ActiveApps  *rest.Int     `json:"numActiveApps"`
+	PendingApps *rest.Int     `json:"numPendingApps"`
+	Min         *resourceInfo `json:"minResources"`
+	Max         *resourceInfo `json:"maxResources"`
+	Used        *resourceInfo `json:"usedResources"`
+	Demand      *resourceInfo `json:"demandResources"`
+	Reserved    *resourceInfo `json:"reservedResources"`
+	Fair        *resourceInfo `json:"fairResources"`
+	Steady      *resourceInfo `json:"steadyFairResources"`
+	AMUsed      *resourceInfo `json:"amUsedResources"`
+	AMMax       *resourceInfo `json:"amMaxResources"`
+	Cluster     *resourceInfo `json:"clusterResources"`
+	// MaxAllocation is absent from Hadoop 2.
+	MaxAllocation *resourceInfo `json:"maxContainerAllocation"`
+	Children      struct {
+		All rest.List[*fairQueue] `json:"queue"`
+	} `json:"childQueues"`
+}
+
+// appendRows adds the queue and its subtree. A leaf's RunnableApps are only those that have had a container, until
+// countFairApps has run.
+func (f *fairQueue) appendRows(rows []*api.Queue, parent *api.Queue) []*api.Queue {
+	queue := newQueue(parent, strings.TrimPrefix(string(f.Path), parent.GetPath()+"."), api.Scheduler_SCHEDULER_FAIR)
+	queue.Leaf = f.Type == "fairSchedulerLeafQueueInfo"
+	queue.Policy = strings.ToLower(string(f.Policy))
+	queue.Used, queue.Demand, queue.Reserved = f.Used.resource(), f.Demand.resource(), f.Reserved.resource()
+	queue.Min, queue.Max, queue.ConfiguredMax = f.Min.resource(), f.Max.resource(), f.uncutMax()
+	queue.FairShare, queue.SteadyShare = f.Fair.resource(), f.Steady.resource()
+	queue.MemoryOnlyShares = parent.GetMemoryOnlyShares() || parent.GetPolicy() == "fair"
+	queue.MaxApps, queue.Containers = f.MaxApps.Optional(), f.Containers.Optional()
+	queue.RunnableApps, queue.PendingApps = f.ActiveApps.Optional(), f.PendingApps.Optional()
+	queue.Preemptable = (*bool)(f.Preemptable)
+	if queue.Leaf {
+		queue.MasterUsed = f.AMUsed.resource()
+		// The limit is 0 until the scheduler first works it out, and negative when it is turned off.
+		if f.AMMax != nil && f.AMMax.Memory > 0 {
+			queue.MasterMax = f.AMMax.resource()
+		}
+	} else if len(f.Children.All) == 0 && !queue.GetPreemptable() {
+		// The reply for a reservable queue stops before its children and this flag.
+		queue.Reservable, queue.Preemptable = true, nil
+	}
+	rows = append(rows, queue)
+	for _, child := range sortedByName(f.Children.All, func(q *fairQueue) rest.Text { return q.Path }) {
+		rows = child.appendRows(rows, queue)
+	}
+	return rows
+}
+
+// uncutMax is the maximum where the size of the cluster cannot have cut it. Neither REST nor RPC gives it otherwise.
+func (f *fairQueue) uncutMax() *api.Resource {
+	if f.Max == nil || f.Cluster == nil || f.Max.Memory >= f.Cluster.Memory || f.Max.VCores >= f.Cluster.VCores {
+		return nil
+	}
+	return f.Max.resource()
+}
+
+// countFairApps fills in the runnable and held applications. The scheduler's reply counts an application that a limit
+// holds back with those that wait for room, and has no counts for a reservable queue. Only where that leaves doubt are
+// the applications read.
+func (s *session) countFairApps(ctx context.Context, queues []*api.Queue) error {
+	var states []string
+	if slices.ContainsFunc(queues, func(q *api.Queue) bool { return q.Reservable && q.Demand.GetMemoryMb()+q.FairShare.GetMemoryMb() > 0 }) {
+		states = []string{api.AppAccepted, api.AppRunning}
+	} else if slices.ContainsFunc(queues, func(q *api.Queue) bool { return q.GetPendingApps() > 0 }) {
+		states = []string{api.AppAccepted}
+	}
+	var apps []*api.App
+	if states != nil {
+		var err error
+		if apps, err = s.apps(ctx, states); err != nil {
+			return err
+		}
+	}
+	tallyFairApps(queues, apps)
+	return nil
+}
+
+func tallyFairApps(queues []*api.Queue, apps []*api.App) {
+	byPath := make(map[string]*api.Queue, len(queues))
+	for _, queue := range queues {
+		byPath[queue.Path] = queue
+		queue.HeldApps = new(int64(0))
+		if queue.Leaf {
+			queue.RunnableApps = addCount(queue.RunnableApps, queue.PendingApps)
+		} else {
+			queue.RunnableApps = new(int64(0))
+		}
+	}
+	for _, app := range apps {
+		tallyFairApp(byPath, app)
+	}
+	for _, queue := range slices.Backward(queues[1:]) {
+		parent := byPath[queue.Parent]
+		parent.RunnableApps = addCount(parent.RunnableApps, queue.RunnableApps)
+		parent.HeldApps = addCount(parent.HeldApps, queue.HeldApps)
+	}
+}
+
+func tallyFairApp(byPath map[string]*api.Queue, app *api.App) {
+	held := app.State == api.AppAccepted && strings.Contains(app.Diagnostics, "maximum limit of runnable applications")
+	queue := byPath[app.Queue]
+	for path := app.Queue; queue == nil && strings.Contains(path, "."); queue = byPath[path] {
+		path = path[:strings.LastIndexByte(path, '.')]
+	}
+	switch {
+	case queue.GetReservable() && held:
+		*queue.HeldApps++
+	case queue.GetReservable():
+		*queue.RunnableApps++
+	case held && queue.GetRunnableApps() > 0 && queue.GetHeldApps() < queue.GetPendingApps():
+		*queue.HeldApps++
+		*queue.RunnableApps--
+	}
+}

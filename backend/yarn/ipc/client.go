@@ -1,0 +1,131 @@
+// Package ipc speaks Hadoop's RPC protocol, with simple authentication, for the calls that have no REST form.
+package ipc
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"net"
+	"sync"
+	"time"
+
+	"yarndeck/backend/yarn/internal/fault"
+)
+
+// Dialer opens a connection, as net.Dialer.DialContext does.
+type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
+
+// Server is a port and the way to reach it.
+type Server struct {
+	Address string
+	// User is who the server takes the caller to be.
+	User string
+	Dial Dialer
+}
+
+// conn carries one call at a time.
+type conn struct {
+	net.Conn
+	address, protocol string
+	clientID          [16]byte
+	nextCall          int32
+	// opening goes out in the same write as the first call.
+	opening []byte
+}
+
+func (s Server) connect(ctx context.Context, protocol string) (*conn, error) {
+	socket, err := s.Dial(ctx, "tcp", s.Address)
+	if err != nil {
+		return nil, fault.Unsent(s.Address, err)
+	}
+	c := &conn{Conn: socket, address: s.Address, protocol: protocol}
+	rand.Read(c.clientID[:])
+	identity := message{}.bytes(2, message{}.text(1, s.User)).text(3, protocol)
+	c.opening = appendFrame([]byte(preamble), requestHeader(c.clientID[:], contextCallID, -1), identity)
+	return c, nil
+}
+
+// call returns the response. After an error the connection is of no further use.
+func (c *conn) call(ctx context.Context, method string, request message) (message, error) {
+	stop := context.AfterFunc(ctx, func() { _ = c.SetDeadline(time.Unix(1, 0)) }) // fails only on a closed connection
+	defer stop()
+	response, err := c.exchange(method, request)
+	if _, refused := errors.AsType[*RemoteError](err); err == nil || refused {
+		return response, err
+	}
+	return nil, fault.Unanswered(c.address, cmp.Or(ctx.Err(), err))
+}
+
+func (c *conn) exchange(method string, request message) (message, error) {
+	const protocolVersion = 1
+	id := c.nextCall
+	c.nextCall++
+	target := message{}.text(1, method).text(2, c.protocol).varint(3, protocolVersion)
+	packets := appendFrame(c.opening, requestHeader(c.clientID[:], id, 0), target, request)
+	c.opening = nil
+	if _, err := c.Write(packets); err != nil {
+		return nil, err
+	}
+	frame, err := readFrame(c)
+	if err != nil {
+		return nil, err
+	}
+	return parseReply(frame, id)
+}
+
+// Client reads from a ResourceManager's client port. It keeps a connection between calls and is safe for concurrent use.
+type Client struct {
+	server Server
+
+	mu     sync.Mutex
+	idle   *conn
+	closed bool
+}
+
+// NewClient does no I/O.
+func NewClient(server Server) *Client { return &Client{server: server} }
+
+// Close drops the kept connection. Calls in flight finish.
+func (c *Client) Close() {
+	c.mu.Lock()
+	c.closed = true
+	c.mu.Unlock()
+	if kept := c.take(); kept != nil {
+		kept.Close()
+	}
+}
+
+// read makes a call that is safe to repeat, and repeats it when the server has dropped the kept connection.
+func (c *Client) read(ctx context.Context, method string, request message) (message, error) {
+	if kept := c.take(); kept != nil {
+		if response, err := c.use(ctx, kept, method, request); !fault.Silent(err) || ctx.Err() != nil {
+			return response, err
+		}
+	}
+	fresh, err := c.server.connect(ctx, clientProtocol)
+	if err != nil {
+		return nil, err
+	}
+	return c.use(ctx, fresh, method, request)
+}
+
+func (c *Client) take() *conn {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	kept := c.idle
+	c.idle = nil
+	return kept
+}
+
+func (c *Client) use(ctx context.Context, connection *conn, method string, request message) (message, error) {
+	response, err := connection.call(ctx, method, request)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err == nil && !c.closed && c.idle == nil {
+		c.idle = connection
+	} else {
+		connection.Close()
+	}
+	return response, err
+}

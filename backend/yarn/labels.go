@@ -1,0 +1,128 @@
+package yarn
+
+import (
+	"cmp"
+	"context"
+	"encoding/xml"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/rest"
+)
+
+// labelList is both the reply that lists labels and the body that adds them.
+type labelList struct {
+	XMLName xml.Name             `json:"-" xml:"nodeLabelsInfo"`
+	Labels  rest.List[labelInfo] `json:"nodeLabelInfo" xml:"nodeLabelInfo"`
+}
+
+type labelInfo struct {
+	Name      rest.Text `json:"name" xml:"name"`
+	Exclusive rest.Bool `json:"exclusivity" xml:"exclusivity"`
+}
+
+// Labels implements federation.Reader.
+func (rm *ResourceManager) Labels(ctx context.Context) (*api.LabelBook, error) {
+	return read(ctx, rm, (*session).labels)
+}
+
+func (s *session) labels(ctx context.Context) (*api.LabelBook, error) {
+	askedMode := begin(func() (api.LabelMode, error) { return s.labelMode(ctx) })
+	askedAssignments := begin(func() ([]*api.Assignment, error) { return s.assignments(ctx) })
+	defined, definedErr := rest.Get[labelList](ctx, s.web, clusterPath+"get-node-labels", nil)
+	assignments, assignmentsErr := askedAssignments()
+	mode, modeErr := askedMode()
+	if err := cmp.Or(definedErr, assignmentsErr, modeErr); err != nil {
+		return nil, err
+	}
+	book := &api.LabelBook{Mode: mode, Assignments: assignments}
+	for _, label := range defined.Labels {
+		book.Labels = append(book.Labels, &api.Label{Name: string(label.Name), Exclusive: bool(label.Exclusive)})
+	}
+	slices.SortFunc(book.Labels, func(a, b *api.Label) int { return strings.Compare(a.Name, b.Name) })
+	return book, nil
+}
+
+func (s *session) assignments(ctx context.Context) ([]*api.Assignment, error) {
+	reply, err := rest.Get[struct {
+		Map struct {
+			Entries rest.List[struct {
+				Node  rest.Text `json:"key"`
+				Value labelList `json:"value"`
+			}] `json:"entry"`
+		} `json:"nodeToLabels"`
+	}](ctx, s.web, clusterPath+"get-node-to-labels", nil)
+	if err != nil {
+		return nil, err
+	}
+	var assignments []*api.Assignment
+	for _, entry := range reply.Map.Entries {
+		node := string(entry.Node)
+		colon := strings.LastIndexByte(node, ':')
+		port, err := strconv.ParseInt(node[colon+1:], 10, 32)
+		if colon < 0 || err != nil {
+			return nil, s.web.Foreign(fmt.Sprintf("the node id %.100q, which is not host:port", node))
+		}
+		for _, label := range entry.Value.Labels {
+			assignments = append(assignments, &api.Assignment{Host: node[:colon], Port: int32(port), Label: string(label.Name)})
+		}
+	}
+	slices.SortFunc(assignments, func(a, b *api.Assignment) int {
+		return cmp.Or(strings.Compare(a.Host, b.Host), cmp.Compare(a.Port, b.Port))
+	})
+	return assignments, nil
+}
+
+// labelMode is unspecified when the settings are private. Hadoop takes any type that it does not know as centralized.
+func (s *session) labelMode(ctx context.Context) (api.LabelMode, error) {
+	values, err := s.settingsOf(ctx, "yarn.node-labels.enabled", "yarn.node-labels.configuration-type")
+	switch enabled, kind := values[0], values[1]; {
+	case err != nil, enabled == "":
+		return api.LabelMode_LABEL_MODE_UNSPECIFIED, err
+	case !strings.EqualFold(enabled, "true"):
+		return api.LabelMode_LABEL_MODE_DISABLED, nil
+	case kind == "distributed":
+		return api.LabelMode_LABEL_MODE_DISTRIBUTED, nil
+	case kind == "delegated-centralized":
+		return api.LabelMode_LABEL_MODE_DELEGATED_CENTRALIZED, nil
+	}
+	return api.LabelMode_LABEL_MODE_CENTRALIZED, nil
+}
+
+// AddLabels implements federation.LabelEditor.
+func (rm *ResourceManager) AddLabels(ctx context.Context, labels []*api.Label) error {
+	var body labelList
+	for _, label := range labels {
+		body.Labels = append(body.Labels, labelInfo{Name: rest.Text(label.Name), Exclusive: rest.Bool(label.Exclusive)})
+	}
+	return rm.post(ctx, "add-node-labels", nil, body)
+}
+
+// RemoveLabels implements federation.LabelEditor.
+func (rm *ResourceManager) RemoveLabels(ctx context.Context, names []string) error {
+	return rm.post(ctx, "remove-node-labels", url.Values{"labels": names}, nil)
+}
+
+// ReplaceLabels implements federation.LabelEditor.
+func (rm *ResourceManager) ReplaceLabels(ctx context.Context, assignments []*api.Assignment) error {
+	type entry struct {
+		Node  string `xml:"nodeId"`
+		Label string `xml:"labels,omitempty"`
+	}
+	var body struct {
+		XMLName xml.Name `xml:"nodeToLabelsName"`
+		Entries []entry  `xml:"nodeToLabels"`
+	}
+	for _, assignment := range assignments {
+		body.Entries = append(body.Entries, entry{Node: fmt.Sprintf("%s:%d", assignment.Host, assignment.Port), Label: assignment.Label})
+	}
+	return rm.post(ctx, "replace-node-to-labels", nil, body)
+}
+
+func (rm *ResourceManager) post(ctx context.Context, call string, query url.Values, body any) error {
+	return rm.write(ctx, func(s *session) error { return s.web.Post(ctx, clusterPath+call, query, body) })
+}

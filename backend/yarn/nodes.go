@@ -1,0 +1,60 @@
+package yarn
+
+import (
+	"cmp"
+	"context"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/rest"
+)
+
+type nodeInfo struct {
+	ID           rest.Text            `json:"id"`
+	Rack         rest.Text            `json:"rack"`
+	State        rest.Text            `json:"state"`
+	Labels       rest.List[rest.Text] `json:"nodeLabels"`
+	Version      rest.Text            `json:"version"`
+	HealthReport rest.Text            `json:"healthReport"`
+	HealthUpdate rest.Int             `json:"lastHealthUpdate"`
+	Containers   *rest.Int            `json:"numContainers"`
+	UsedMB       *rest.Int            `json:"usedMemoryMB"`
+	UsedVCores   *rest.Int            `json:"usedVirtualCores"`
+	// Used and Available are absent from a node that the scheduler does not have, and Total from Hadoop 2.
+	Used      *resourceInfo `json:"usedResource"`
+	Available *resourceInfo `json:"availableResource"`
+	Total     *resourceInfo `json:"totalResource"`
+}
+
+// Nodes implements federation.Reader.
+func (rm *ResourceManager) Nodes(ctx context.Context) ([]*api.Node, error) {
+	return read(ctx, rm, (*session).nodes)
+}
+
+func (s *session) nodes(ctx context.Context) ([]*api.Node, error) {
+	reply, err := rest.GetRooted[struct {
+		All rest.Rows[nodeInfo, *api.Node] `json:"node"`
+	}](ctx, s.web, clusterPath+"nodes", nil, "nodes")
+	return reply.All, err
+}
+
+// Row implements rest.Source.
+func (n nodeInfo) Row() *api.Node {
+	node := &api.Node{
+		Id:              string(n.ID),
+		Rack:            string(n.Rack),
+		State:           string(n.State),
+		Total:           n.Total.resource(),
+		Used:            cmp.Or(n.Used.resource(), pair(n.UsedMB, n.UsedVCores)),
+		Containers:      n.Containers.Optional(),
+		HealthReport:    string(n.HealthReport),
+		HealthCheckedMs: int64(n.HealthUpdate),
+		Version:         string(n.Version),
+	}
+	if node.Total == nil && n.Available != nil {
+		node.Total = plus(node.Used, n.Available.resource())
+	}
+	if len(n.Labels) > 0 {
+		node.Label = string(n.Labels[0])
+	}
+	return node
+}

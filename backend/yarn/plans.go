@@ -1,0 +1,165 @@
+package yarn
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/internal/fault"
+	"yarndeck/backend/yarn/rest"
+)
+
+const (
+	reservationKeys = "yarn.resourcemanager.reservation-system."
+	capacityKeys    = "yarn.scheduler.capacity."
+	dayMs           = int64(24 * time.Hour / time.Millisecond)
+	// plansAtOnce bounds the lists that are asked for together.
+	plansAtOnce = 8
+)
+
+// Plans implements federation.Reader. A setting that the ResourceManager does not show has Hadoop's default.
+func (rm *ResourceManager) Plans(ctx context.Context) ([]*api.ReservationPlan, error) {
+	return read(ctx, rm, (*session).plans)
+}
+
+func (s *session) plans(ctx context.Context) ([]*api.ReservationPlan, error) {
+	if enabled, err := s.setting(ctx, reservationKeys+"enable"); err != nil || strings.EqualFold(enabled, "false") {
+		return nil, err
+	}
+	askedSite := begin(func() ([]string, error) {
+		return s.settingsOf(ctx, reservationKeys+"planfollower.time-step", reservationKeys+"max-periodicity",
+			"yarn.scheduler.maximum-allocation-mb", "yarn.scheduler.maximum-allocation-vcores")
+	})
+	info, err := s.schedulerInfo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	queues, err := s.rowsOf(ctx, info)
+	if err != nil {
+		return nil, err
+	}
+	queues = slices.DeleteFunc(queues, func(q *api.Queue) bool { return !q.Reservable })
+	site, err := askedSite()
+	if err != nil || len(queues) == 0 {
+		return nil, err
+	}
+	plans := make([]*api.ReservationPlan, len(queues))
+	for i, queue := range queues {
+		plans[i] = newPlan(queue, site, info)
+	}
+	return s.completePlans(ctx, plans, queues, info)
+}
+
+// newPlan takes the site's settings in the order in which plans asks for them.
+func newPlan(queue *api.Queue, site []string, info *schedulerInfo) *api.ReservationPlan {
+	plan := &api.ReservationPlan{
+		Queue:          queue.Path,
+		Capacity:       queue.SteadyShare,
+		StepMs:         number(site[0], int64(1000)),
+		MaxPeriodMs:    number(site[1], dayMs),
+		MaxAllocation:  api.NewResource(number(site[2], int64(0)), number(site[3], int64(0))),
+		InstantPercent: 100,
+		AveragePercent: 100,
+		WindowMs:       dayMs,
+	}
+	if plan.MaxAllocation.MemoryMb == 0 {
+		plan.MaxAllocation = info.MaxAllocation.resource()
+		if info.FairRoot != nil {
+			plan.MaxAllocation = info.FairRoot.MaxAllocation.resource()
+		}
+	}
+	return plan
+}
+
+// completePlans adds the bookings and what is particular to Capacity, and drops queues that turn out to have no plan.
+func (s *session) completePlans(ctx context.Context, plans []*api.ReservationPlan, queues []*api.Queue, info *schedulerInfo) ([]*api.ReservationPlan, error) {
+	var group errgroup.Group
+	group.SetLimit(plansAtOnce)
+	if info.FairRoot == nil {
+		group.Go(func() error { return s.fillCapacityPlans(ctx, plans, queues, info) })
+	}
+	planned := make([]bool, len(plans))
+	for i, plan := range plans {
+		group.Go(func() (err error) {
+			plan.Reservations, planned[i], err = s.bookings(ctx, queues[i])
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	var confirmed []*api.ReservationPlan
+	for i, plan := range plans {
+		if planned[i] {
+			confirmed = append(confirmed, plan)
+		}
+	}
+	return confirmed, nil
+}
+
+func (s *session) fillCapacityPlans(ctx context.Context, plans []*api.ReservationPlan, queues []*api.Queue, info *schedulerInfo) error {
+	askedSettings := begin(func() (map[string]string, error) { return s.capacitySettings(ctx) })
+	metrics, metricsErr := s.metrics(ctx)
+	settings, err := askedSettings()
+	if err := cmp.Or(metricsErr, err); err != nil {
+		return err
+	}
+	dominant := info.countsVCores() || strings.HasSuffix(settings[capacityKeys+"resource-calculator"], ".DominantResourceCalculator")
+	for i, plan := range plans {
+		own := capacityKeys + plan.Queue + "."
+		plan.Dominant = dominant
+		plan.Capacity = percentOf(metrics.capacity(), partitionOf(queues[i], "").MinPercent)
+		plan.InstantPercent = number(settings[own+"instantaneous-max-capacity"], plan.InstantPercent)
+		plan.AveragePercent = number(settings[own+"average-capacity"], plan.AveragePercent)
+		plan.WindowMs = number(settings[own+"reservation-window"], plan.WindowMs)
+	}
+	return nil
+}
+
+// percentOf sizes a Capacity plan as Hadoop does: the queue's part of the default partition, as a float32, times all
+// the partitions together, rounded down.
+func percentOf(cluster *api.Resource, percent *float64) *api.Resource {
+	if cluster == nil || percent == nil {
+		return nil
+	}
+	fraction := float64(float32(*percent) / 100)
+	part := func(amount int64) int64 { return int64(float64(amount) * fraction) }
+	for name, amount := range cluster.Others {
+		cluster.Others[name] = part(amount)
+	}
+	cluster.MemoryMb, cluster.Vcores = part(cluster.MemoryMb), part(cluster.Vcores)
+	return cluster
+}
+
+// capacitySettings is empty unless the scheduler keeps its settings in a mutable store and shows them to the caller.
+func (s *session) capacitySettings(ctx context.Context) (map[string]string, error) {
+	reply, err := rest.Get[struct {
+		All rest.List[struct {
+			Name  rest.Text `json:"name"`
+			Value rest.Text `json:"value"`
+		}] `json:"property"`
+	}](ctx, s.web, clusterPath+"scheduler-conf", nil)
+	if fault.Silent(err) {
+		return nil, err
+	}
+	settings := map[string]string{}
+	for _, property := range reply.All {
+		settings[string(property.Name)] = strings.TrimSpace(string(property.Value))
+	}
+	return settings, nil
+}
+
+func number[N int64 | float32](text string, fallback N) N {
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil || !(math.Abs(value) < math.MaxInt64) {
+		return fallback
+	}
+	return N(value)
+}

@@ -1,0 +1,99 @@
+package yarn
+
+import (
+	"cmp"
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/rest"
+)
+
+type reservationInfo struct {
+	ID          rest.Text      `json:"reservation-id"`
+	User        rest.Text      `json:"user"`
+	Accepted    rest.Int       `json:"acceptance-time"`
+	Definition  definitionInfo `json:"reservation-definition"`
+	Allocations rest.List[struct {
+		Resource *resourceInfo `json:"resource"`
+		Start    rest.Int      `json:"startTime"`
+		End      rest.Int      `json:"endTime"`
+	}] `json:"resource-allocations"`
+}
+
+type definitionInfo struct {
+	Name       rest.Text `json:"reservation-name"`
+	Arrival    rest.Int  `json:"arrival"`
+	Deadline   rest.Int  `json:"deadline"`
+	Recurrence rest.Text `json:"recurrence-expression"`
+	Requests   struct {
+		// Interpreter counts from 0, in the order of api.Interpreter.
+		Interpreter rest.Int `json:"reservation-request-interpreter"`
+		Stages      rest.List[struct {
+			Capability  *resourceInfo `json:"capability"`
+			Containers  rest.Int      `json:"num-containers"`
+			Concurrency rest.Int      `json:"min-concurrency"`
+			Duration    rest.Int      `json:"duration"`
+		}] `json:"reservation-request"`
+	} `json:"reservation-requests"`
+}
+
+// bookings lists a queue's reservations by id. The queue may only look reservable, and then has no plan.
+func (s *session) bookings(ctx context.Context, queue *api.Queue) (bookings []*api.Reservation, planned bool, err error) {
+	info, err := s.identify(ctx)
+	if err != nil {
+		return nil, false, err
+	}
+	name := queue.Path
+	if queue.Scheduler == api.Scheduler_SCHEDULER_CAPACITY && strings.HasPrefix(string(info.Version), "2.") {
+		name = queue.Name
+	}
+	reply, err := rest.Get[struct {
+		All rest.Rows[reservationInfo, *api.Reservation] `json:"reservations"`
+	}](ctx, s.web, clusterPath+"reservation/list", url.Values{"queue": {name}, "include-resource-allocations": {"true"}})
+	if err != nil {
+		if strings.Contains(err.Error(), "not managed by reservation system") || strings.Contains(err.Error(), "Reservation is not enabled") {
+			return nil, false, nil
+		}
+		return nil, false, err
+	}
+	for _, booking := range reply.All {
+		booking.Queue = queue.Path
+	}
+	slices.SortFunc(reply.All, func(a, b *api.Reservation) int { return api.CompareNatural(a.Id, b.Id) })
+	return reply.All, true, nil
+}
+
+// Row implements rest.Source.
+func (r reservationInfo) Row() *api.Reservation {
+	reservation := &api.Reservation{Id: string(r.ID), User: string(r.User), AcceptedMs: int64(r.Accepted), Definition: r.Definition.definition()}
+	for _, held := range r.Allocations {
+		reservation.Allocations = append(reservation.Allocations,
+			&api.Allocation{StartMs: int64(held.Start), EndMs: int64(held.End), Resource: held.Resource.resource()})
+	}
+	slices.SortFunc(reservation.Allocations, func(a, b *api.Allocation) int {
+		return cmp.Or(cmp.Compare(a.StartMs, b.StartMs), cmp.Compare(a.EndMs, b.EndMs))
+	})
+	return reservation
+}
+
+func (d *definitionInfo) definition() *api.ReservationDefinition {
+	definition := &api.ReservationDefinition{
+		Name:        string(d.Name),
+		ArrivalMs:   int64(d.Arrival),
+		DeadlineMs:  int64(d.Deadline),
+		Interpreter: api.Interpreter_INTERPRETER_ANY + api.Interpreter(d.Requests.Interpreter),
+		Recurrence:  string(d.Recurrence),
+	}
+	for _, stage := range d.Requests.Stages {
+		definition.Stages = append(definition.Stages, &api.Stage{
+			Capability:  stage.Capability.resource(),
+			Containers:  int64(stage.Containers),
+			Concurrency: int64(stage.Concurrency),
+			DurationMs:  int64(stage.Duration),
+		})
+	}
+	return definition
+}

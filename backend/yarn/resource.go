@@ -1,0 +1,71 @@
+package yarn
+
+import (
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/rest"
+)
+
+// resourceInfo is a resource as the web services write it.
+type resourceInfo struct {
+	Memory rest.Int `json:"memory"`
+	VCores rest.Int `json:"vCores"`
+	Types  struct {
+		All rest.List[struct {
+			Name  string   `json:"name"`
+			Value rest.Int `json:"value"`
+		}] `json:"resourceInformation"`
+	} `json:"resourceInformations"`
+}
+
+// resource is nil when r is absent.
+func (r *resourceInfo) resource() *api.Resource {
+	if r == nil {
+		return nil
+	}
+	resource := api.NewResource(int64(r.Memory), int64(r.VCores))
+	for _, other := range r.Types.All {
+		if other.Name == "memory-mb" || other.Name == "vcores" {
+			continue
+		}
+		if resource.Others == nil {
+			resource.Others = map[string]int64{}
+		}
+		resource.Others[api.CleanText(other.Name)] = int64(other.Value)
+	}
+	return resource
+}
+
+// pair is nil unless both figures are given. Hadoop writes -1 for one that it does not have.
+func pair(memoryMB, vcores *rest.Int) *api.Resource {
+	if memoryMB == nil || vcores == nil || *memoryMB < 0 || *vcores < 0 {
+		return nil
+	}
+	return api.NewResource(int64(*memoryMB), int64(*vcores))
+}
+
+// plus returns a new sum of the parts that are known, or nil when none is.
+func plus(parts ...*api.Resource) *api.Resource {
+	var total *api.Resource
+	for _, part := range parts {
+		if part == nil {
+			continue
+		}
+		if total == nil {
+			total = new(api.Resource)
+		}
+		total.Accumulate(part)
+	}
+	return total
+}
+
+// partitionUsages is what a queue or an application of the Capacity Scheduler holds in each partition.
+type partitionUsages struct {
+	All rest.List[struct {
+		Label    rest.Text     `json:"partitionName"`
+		Used     *resourceInfo `json:"used"`
+		Reserved *resourceInfo `json:"reserved"`
+		Pending  *resourceInfo `json:"pending"`
+		AMUsed   *resourceInfo `json:"amUsed"`
+		AMLimit  *resourceInfo `json:"amLimit"`
+	}] `json:"resourceUsagesByPartition"`
+}

@@ -1,0 +1,140 @@
+// Package rest calls the web services of one Hadoop daemon. It reads JSON, because XML replies break on control
+// characters, and writes XML, because no JSON body is accepted by every version.
+package rest
+
+import (
+	"bytes"
+	"context"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"maps"
+	"net/http"
+	"net/http/httptrace"
+	"net/url"
+	"sync/atomic"
+
+	"yarndeck/backend/yarn/internal/fault"
+)
+
+// MaxReplyBytes limits a reply, after decompression. A list of 100,000 nodes takes about 200 MiB.
+const MaxReplyBytes = 1 << 30
+
+// Client calls one daemon. It follows no redirect, so nothing is sent to a host that its maker did not name.
+type Client struct {
+	base      *url.URL
+	user      string
+	transport http.RoundTripper
+	limit     int64
+}
+
+// NewClient returns a client for the daemon at base. A user is sent as the caller's name under simple authentication;
+// other kinds of authentication belong in the transport.
+func NewClient(base *url.URL, user string, transport http.RoundTripper) *Client {
+	return &Client{base: base, user: user, transport: transport, limit: MaxReplyBytes}
+}
+
+// Address is the daemon's host, with its port.
+func (c *Client) Address() string { return c.base.Host }
+
+// Hostname is the daemon's host, without its port.
+func (c *Client) Hostname() string { return c.base.Hostname() }
+
+// Get decodes the JSON at path. The reply is not to be used after an error.
+func Get[T any](ctx context.Context, c *Client, path string, query url.Values) (reply T, err error) {
+	err = c.get(ctx, path, query, &reply)
+	return reply, err
+}
+
+// GetRooted is Get for a reply that has all its data under one key, and returns that data. The key tells an empty
+// answer, which may be null, from some other service's JSON.
+func GetRooted[T any](ctx context.Context, c *Client, path string, query url.Values, key string) (T, error) {
+	reply := rooted[T]{key: key}
+	err := c.get(ctx, path, query, &reply)
+	if err == nil && !reply.found {
+		err = c.Foreign("JSON that is not YARN's")
+	}
+	return reply.value, err
+}
+
+func (c *Client) get(ctx context.Context, path string, query url.Values, reply any) error {
+	response, err := c.send(ctx, http.MethodGet, path, query, nil)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	return c.decode(response.Body, reply)
+}
+
+// Post sends body as XML, or nothing for nil, to a call that answers with no content.
+func (c *Client) Post(ctx context.Context, path string, query url.Values, body any) error {
+	document, err := xml.Marshal(body)
+	if err != nil {
+		return err
+	}
+	response, err := c.send(ctx, http.MethodPost, path, query, document)
+	if err != nil {
+		return err
+	}
+	defer response.Body.Close()
+	text, err := excerpt(response.Body)
+	switch {
+	case err != nil:
+		return fault.CutShort(c.Address(), err)
+	case text != "":
+		return c.notJSON(text)
+	}
+	return nil
+}
+
+// send returns a response only when its status is 2xx.
+func (c *Client) send(ctx context.Context, method, path string, query url.Values, body []byte) (*http.Response, error) {
+	var connected atomic.Bool
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn: func(string) { connected.Store(false) },
+		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
+	})
+	request, err := http.NewRequestWithContext(ctx, method, c.locate(path, query), bytes.NewReader(body))
+	if err != nil {
+		return nil, fault.Unsent(c.Address(), err)
+	}
+	request.Header.Set("Accept", "application/json")
+	request.Header.Set("User-Agent", "yarndeck")
+	if method != http.MethodGet {
+		request.Header.Set("Content-Type", "application/xml")
+		request.Header.Set("X-XSRF-Header", "yarndeck")
+	}
+	response, err := c.transport.RoundTrip(request)
+	switch {
+	case err != nil && connected.Load():
+		return nil, fault.Unanswered(c.Address(), err)
+	case err != nil:
+		return nil, fault.Unsent(c.Address(), err)
+	case response.StatusCode/100 != 2:
+		defer response.Body.Close()
+		return nil, c.refusal(response)
+	}
+	return response, nil
+}
+
+func (c *Client) locate(path string, query url.Values) string {
+	all := url.Values{}
+	maps.Copy(all, query)
+	if c.user != "" {
+		all.Set("user.name", c.user)
+	}
+	address := c.base.JoinPath(path)
+	address.RawQuery = all.Encode()
+	return address.String()
+}
+
+// excerpt reads the start of a body that is not data.
+func excerpt(body io.Reader) (string, error) {
+	text, err := io.ReadAll(io.LimitReader(body, 64<<10))
+	return string(bytes.TrimSpace(text)), err
+}
+
+// Foreign is the error for a reply that no YARN daemon would give.
+func (c *Client) Foreign(what string) error {
+	return fmt.Errorf("%s answered with %s; is it a ResourceManager's web address?", c.Address(), what)
+}

@@ -1,0 +1,96 @@
+package rest
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/yarn/internal/fault"
+)
+
+// ErrStandby marks the answer of a ResourceManager that is not the active one, and so did nothing.
+var ErrStandby = errors.New("a standby ResourceManager")
+
+// StatusError is an answer with a status other than 2xx.
+type StatusError struct {
+	Code int
+	// Thrown says that the message is that of a Hadoop exception.
+	Thrown  bool
+	message string
+}
+
+func (e *StatusError) Error() string { return e.message }
+
+func (c *Client) refusal(response *http.Response) error {
+	code := response.StatusCode
+	if code/100 == 3 {
+		return c.redirection(response)
+	}
+	text, _ := excerpt(response.Body) // the status is the answer, even when its explanation is cut short
+	var body struct {
+		RemoteException *struct {
+			Message string `json:"message"`
+			Class   string `json:"javaClassName"`
+		}
+	}
+	if json.Unmarshal([]byte(text), &body, tolerance()) == nil && body.RemoteException != nil {
+		thrown := body.RemoteException
+		return &StatusError{Code: code, Thrown: true, message: fault.Java(thrown.Class + ": " + thrown.Message)}
+	}
+	status := strings.TrimSpace(fmt.Sprintf("HTTP %d %s", code, http.StatusText(code)))
+	err := &StatusError{Code: code, message: c.Address() + " answered " + status}
+	switch {
+	case code == http.StatusUnauthorized && strings.HasPrefix(response.Header.Get("WWW-Authenticate"), "Negotiate"):
+		err.message = c.Address() + " wants a Kerberos login (" + status + ")"
+	case code == http.StatusUnauthorized:
+		err.message = c.Address() + " wants a login (" + status + ")"
+	case code == http.StatusNotFound:
+		err.message = c.Foreign(status).Error()
+	case text != "" && text[0] != '<' && text[0] != '{':
+		err.message += ": " + fault.Java(text)
+	}
+	if code >= http.StatusInternalServerError {
+		// Not Hadoop's own error, so a proxy's, which may have passed the request on.
+		return federation.Unanswered(err)
+	}
+	return err
+}
+
+func (c *Client) redirection(response *http.Response) error {
+	target, err := response.Location()
+	if response.StatusCode == http.StatusTemporaryRedirect {
+		if err != nil {
+			return c.Standby("knows of no active one")
+		}
+		if strings.HasSuffix(target.Path, strings.TrimPrefix(response.Request.URL.Path, c.base.Path)) && target.Scheme == c.base.Scheme {
+			return c.Standby("points to " + api.CleanText(target.Host))
+		}
+	}
+	where := "another page"
+	if err == nil {
+		where = api.CleanText(target.Scheme + "://" + target.Host + target.EscapedPath())
+	}
+	return &StatusError{Code: response.StatusCode, message: c.Foreign("a redirect to " + where + ", which was not followed").Error()}
+}
+
+// Standby is the error for this daemon being a standby; detail completes "and ...".
+func (c *Client) Standby(detail string) error {
+	return federation.Unreachable(fmt.Errorf("%s is %w and %s", c.Address(), ErrStandby, detail))
+}
+
+// notJSON explains a 2xx reply that begins with text and is not data.
+func (c *Client) notJSON(text string) error {
+	lower := strings.ToLower(text)
+	switch {
+	case strings.Contains(lower, "can not find any active rm"), strings.HasPrefix(lower, "this is standby rm"):
+		return c.Standby("knows of no active one")
+	case strings.Contains(lower, "<html"), strings.Contains(lower, "<!doctype html"), strings.Contains(lower, "<form"):
+		return c.Foreign("a web page, such as a login page, in place of JSON")
+	}
+	return c.Foreign("something other than YARN's JSON")
+}

@@ -1,0 +1,109 @@
+package yarn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/ipc"
+	"yarndeck/backend/yarn/rest"
+)
+
+// clusterPath is where the ResourceManager's web services are.
+const clusterPath = "ws/v1/cluster/"
+
+// anonymous is the name that Hadoop gives a web caller who has none.
+const anonymous = "dr.who"
+
+var errRestarted = errors.New("the ResourceManager has just restarted")
+
+// session holds what stays true of one peer until it restarts or loses the active role.
+type session struct {
+	web  *rest.Client
+	user string
+	dial ipc.Dialer
+
+	info      memo[clusterInfo]
+	scheduler memo[api.Scheduler]
+	client    memo[*ipc.Client]
+	// queuePaths holds what the names in applications' queue fields stand for.
+	queuePaths atomic.Pointer[map[string]string]
+	// clientPortRest is the time, in Unix nanoseconds, until which a client port that timed out is left alone.
+	clientPortRest atomic.Int64
+
+	mu       sync.Mutex
+	settings map[string]*memo[string]
+}
+
+func (rm *ResourceManager) newSession(peer *rest.Client) *session {
+	return &session{web: peer, user: cmp.Or(rm.user, anonymous), dial: rm.dial, settings: map[string]*memo[string]{}}
+}
+
+func (s *session) close() {
+	if client, known := s.client.peek(); known {
+		client.Close()
+	}
+}
+
+type clusterInfo struct {
+	// ID changes whenever the ResourceManager becomes active.
+	ID        rest.Int  `json:"id"`
+	StartedOn rest.Int  `json:"startedOn"`
+	HAState   rest.Text `json:"haState"`
+	Version   rest.Text `json:"resourceManagerVersion"`
+	// Only a Router has sub-clusters.
+	SubClusters rest.List[struct{}] `json:"subCluster"`
+}
+
+// identify succeeds if the peer was an active ResourceManager when the session began.
+func (s *session) identify(ctx context.Context) (clusterInfo, error) {
+	return s.info.get(ctx, s.fetchInfo)
+}
+
+// confirm is identify that also notices, as errRestarted, when the session has outlived its ResourceManager.
+func (s *session) confirm(ctx context.Context) (clusterInfo, error) {
+	before, known := s.info.peek()
+	if !known {
+		return s.identify(ctx)
+	}
+	now, err := s.fetchInfo(ctx)
+	if err == nil && (now.ID != before.ID || now.StartedOn != before.StartedOn) {
+		err = errRestarted
+	}
+	return now, err
+}
+
+func (s *session) fetchInfo(ctx context.Context) (clusterInfo, error) {
+	reply, err := rest.Get[struct {
+		Info        clusterInfo         `json:"clusterInfo"`
+		SubClusters rest.List[struct{}] `json:"subCluster"`
+	}](ctx, s.web, clusterPath+"info", nil)
+	info := reply.Info
+	status, refused := errors.AsType[*rest.StatusError](err)
+	switch {
+	case err == nil && len(reply.SubClusters)+len(info.SubClusters) > 0,
+		// A Router fails this call when it is older than 3.4 or a member is down, and says little when it has none.
+		(refused && status.Thrown && status.Code >= http.StatusInternalServerError || err == nil && info.Version == "") && s.runsRouter(ctx):
+		err = fmt.Errorf("%s is a federation Router, not a ResourceManager; give the address of each sub-cluster's ResourceManager", s.web.Address())
+	case err != nil:
+	case info.Version == "":
+		err = s.web.Foreign("JSON that is not YARN's")
+	case info.HAState == "STANDBY":
+		err = s.web.Standby("cannot answer for the cluster; name all the peers, with commas between them")
+	case info.HAState != "" && info.HAState != "ACTIVE":
+		err = fmt.Errorf("the ResourceManager at %s is %s", s.web.Address(), strings.ToLower(string(info.HAState)))
+	}
+	return info, err
+}
+
+func (s *session) runsRouter(ctx context.Context) bool {
+	beans, err := rest.GetRooted[rest.List[struct{}]](ctx, s.web, "jmx", url.Values{"qry": {"Hadoop:service=Router,*"}}, "beans")
+	return err == nil && len(beans) > 0
+}

@@ -1,0 +1,65 @@
+package yarn
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"yarndeck/backend/yarn/internal/fault"
+	"yarndeck/backend/yarn/rest"
+)
+
+// Name implements federation.Reader.
+func (rm *ResourceManager) Name(ctx context.Context) (string, error) {
+	return read(ctx, rm, func(s *session, ctx context.Context) (string, error) {
+		return s.setting(ctx, "yarn.resourcemanager.cluster-id")
+	})
+}
+
+// setting returns a value of the ResourceManager's configuration, or "" when it is unset or /conf is closed to the
+// caller. One key takes a tenth of the time of the whole configuration.
+func (s *session) setting(ctx context.Context, key string) (string, error) {
+	s.mu.Lock()
+	value := s.settings[key]
+	if value == nil {
+		value = new(memo[string])
+		s.settings[key] = value
+	}
+	s.mu.Unlock()
+	text, err := value.get(ctx, func(ctx context.Context) (string, error) { return s.fetchSetting(ctx, key) })
+	if _, answered := errors.AsType[*rest.StatusError](err); answered {
+		return "", nil // a fault of /conf alone, which is asked again next time
+	}
+	return text, err
+}
+
+func (s *session) fetchSetting(ctx context.Context, key string) (string, error) {
+	property, err := rest.GetRooted[struct {
+		Value rest.Text `json:"value"`
+	}](ctx, s.web, "conf", url.Values{"name": {key}}, "property")
+	status, refused := errors.AsType[*rest.StatusError](err)
+	switch {
+	case err == nil:
+		return strings.TrimSpace(string(property.Value)), nil
+	case fault.Silent(err), refused && status.Code >= http.StatusInternalServerError:
+		return "", err
+	}
+	return "", nil
+}
+
+// settingsOf fetches several settings at once, and returns them in the order of keys.
+func (s *session) settingsOf(ctx context.Context, keys ...string) ([]string, error) {
+	values := make([]string, len(keys))
+	var group errgroup.Group
+	for i, key := range keys {
+		group.Go(func() (err error) {
+			values[i], err = s.setting(ctx, key)
+			return err
+		})
+	}
+	return values, group.Wait()
+}
