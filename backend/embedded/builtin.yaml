@@ -123,7 +123,7 @@ sub_clusters:
 
 routing:
   "*": {east: 6, north: 4}
-  root.prod.etl: {east: 5, west: 3, north: 2}
+  root.prod.etl: {east: 6, west: 1, north: 3}
   root.ml.training: {east: 1}
 
 workload:
@@ -137,26 +137,32 @@ workload:
      queue: root.prod.streaming, on: east, copies: 3, containers: 16, memory: 8g, vcores: 2}
   - {names: [telemetry-ingest], type: Apache Flink, user: flink,
      queue: root.prod.streaming, on: north, containers: 32, memory: 8g, vcores: 2}
+  - {names: [audit-stream], type: Apache Flink, user: flink,
+     queue: root.prod.streaming, on: west, containers: 20, memory: 8g, vcores: 2}
+  - {names: [jupyter-onboarding], type: SPARK, user: dara,
+     queue: root.ml.notebooks, on: east, containers: 10, memory: 16g, vcores: 4}
+  - {names: [jupyter-anomalies], type: SPARK, user: chen,
+     queue: root.ml.notebooks, on: north, containers: 16, memory: 16g, vcores: 4}
 
   - {names: [orders-backfill, compact-events, dedupe-customers, rebuild-catalog], type: SPARK, user: airflow,
-     queue: root.prod.etl, on: west, copies: 7, containers: 40, memory: 8g, vcores: 2, duration: 90s, pause: 2s}
+     queue: root.prod.etl, on: west, copies: 8, containers: 40, memory: 8g, vcores: 2, duration: 90s, pause: 2s}
   - {names: [load-orders, sessionize-clicks, merge-inventory, export-ledger, geo-enrich], type: SPARK, user: airflow,
-     queue: root.prod.etl, copies: 12, containers: 24, memory: 8g, vcores: 2, duration: 70s, pause: 15s, failure_percent: 4}
+     queue: root.prod.etl, copies: 15, containers: 24, memory: 8g, vcores: 2, duration: 70s, pause: 15s, failure_percent: 4}
   - {names: [daily-revenue, funnel-by-region, retention-cohorts, stock-ageing], type: TEZ, user: looker,
-     queue: root.prod.reports, copies: 6, containers: 16, memory: 4g, vcores: 1, duration: 40s, pause: 15s}
+     queue: root.prod.reports, copies: 9, containers: 16, memory: 4g, vcores: 1, duration: 40s, pause: 15s}
   - {names: [train-ranker, tune-churn-model, embed-products], type: SPARK, user: chen,
      queue: root.ml.training, copies: 3, containers: 12, memory: 32g, vcores: 6, duration: 3m, pause: 30s, failure_percent: 10}
   - {names: [top-sellers.sql, refunds-by-week.sql, ab-test-4411.sql], type: TEZ, user: bruno,
-     queue: root.adhoc, copies: 6, containers: 20, memory: 4g, vcores: 1, duration: 25s, pause: 20s, failure_percent: 10}
+     queue: root.adhoc, copies: 8, containers: 20, memory: 4g, vcores: 1, duration: 25s, pause: 20s, failure_percent: 10}
   - {names: [spark-shell, schema-check], type: SPARK, user: alice,
      queue: root.adhoc, copies: 3, containers: 8, memory: 8g, vcores: 2, duration: 1m, pause: 30s}
-  - {names: [distcp-archive, log-rollup], user: emeka, copies: 2, containers: 20, memory: 2g, duration: 45s, pause: 30s}
+  - {names: [distcp-archive, log-rollup], user: emeka, copies: 4, containers: 20, memory: 2g, duration: 45s, pause: 30s}
 
   - {names: [close-books], type: SPARK, user: airflow, queue: root.sla, on: east, reservation: nightly-close,
-     containers: 60, memory: 8g, vcores: 2, duration: 2m, pause: 5s}
+     copies: 2, containers: 30, memory: 8g, vcores: 2, duration: 2m, pause: 5s}
   - {names: [kpi-refresh], type: TEZ, user: looker, queue: root.sla, on: east, reservation: morning-kpis,
-     containers: 30, memory: 8g, vcores: 2, duration: 2m, pause: 5s}
+     copies: 2, containers: 15, memory: 8g, vcores: 2, duration: 2m, pause: 5s}
   - {names: [score-transactions], type: SPARK, user: chen, queue: root.sla, on: east, reservation: fraud-scoring,
-     containers: 38, memory: 8g, vcores: 2, duration: 2m, pause: 5s}
+     copies: 2, containers: 19, memory: 8g, vcores: 2, duration: 2m, pause: 5s}
   - {names: [render-invoices], type: SPARK, user: airflow, queue: root.sla, on: east, reservation: invoice-run,
-     containers: 52, memory: 8g, vcores: 2, duration: 2m, pause: 5s}
+     copies: 2, containers: 26, memory: 8g, vcores: 2, duration: 2m, pause: 5s}

@@ -106,7 +106,7 @@ func (c *cluster) take(arrivals []run) {
 		c.submit(next)
 	}
 	c.tree.Update(c.now.stamp.UnixMilli())
-	for c.heartbeats() {
+	for len(c.apps) > 0 && c.heartbeats() {
 	}
 }
 

@@ -66,8 +66,18 @@ func TestKeyIgnoresHowTheFileWasSaved(t *testing.T) {
 	if key(strings.Replace(text, "96g", "97g", 1)) == key(text) {
 		t.Error("another federation has the same key")
 	}
-	if got := Builtin().Key(); got != "builtin" {
-		t.Errorf("the built-in key is now %q, which would hide users' edits", got)
+}
+
+// A key that changed would hide the edits that users have stored.
+func TestKeysStayTheSame(t *testing.T) {
+	for want, scenario := range map[string]*Scenario{
+		"builtin":           Builtin(),
+		"size-1-2-3-4":      must(Generate(" 1,2,03,4")),
+		"file-595429040d09": must(ParseScenario("s", []byte(threeClusters))),
+	} {
+		if scenario.Key() != want {
+			t.Errorf("got %s, want %s", scenario.Key(), want)
+		}
 	}
 }
 
