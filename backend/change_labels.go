@@ -1,0 +1,185 @@
+package backend
+
+import (
+	"context"
+	"slices"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/labels"
+)
+
+// labelTraits reads the queues and applications too, since a preview names those that lose room.
+func labelTraits() traits {
+	return traits{needs: []federation.Need{federation.NeedLabels, federation.NeedNodes, federation.NeedQueues, federation.NeedApps}}
+}
+
+type addLabels struct{ *api.AddLabels }
+
+func (addLabels) traits() traits {
+	return traits{needs: []federation.Need{federation.NeedLabels, federation.NeedQueues}}
+}
+
+func (a addLabels) arguments() []string {
+	words := []string{"labels", "add"}
+	for _, label := range a.Labels {
+		if label.Exclusive {
+			words = append(words, label.Name)
+		} else {
+			words = append(words, label.Name+"(exclusive=false)")
+		}
+	}
+	return words
+}
+
+func (a addLabels) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ []*api.Violation) {
+	for _, survey := range surveys {
+		steps = append(steps, labelStep(survey, labels.PlanAdd(labelCluster(survey), a.Labels)))
+	}
+	return steps, nil
+}
+
+type removeLabels struct{ *api.RemoveLabels }
+
+func (removeLabels) traits() traits {
+	traits := labelTraits()
+	traits.mustName = true
+	return traits
+}
+
+func (r removeLabels) arguments() []string { return append([]string{"labels", "remove"}, r.Names...) }
+
+// plan lets a sub-cluster that lacks a label count as done, as long as another has it; a name that none has is a slip.
+func (r removeLabels) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ []*api.Violation) {
+	for _, survey := range surveys {
+		names := slices.DeleteFunc(slices.Clone(r.Names), func(name string) bool {
+			return !hasLabel(survey, name) && slices.ContainsFunc(surveys, func(other *federation.Survey) bool { return hasLabel(other, name) })
+		})
+		if len(names) == 0 && len(r.Names) > 0 {
+			steps = append(steps, newStep(survey.Member, api.Result_RESULT_UNCHANGED, "has no label "+api.Enumerate(r.Names)))
+			continue
+		}
+		steps = append(steps, labelStep(survey, labels.PlanRemove(labelCluster(survey), names)))
+	}
+	return steps, nil
+}
+
+func (r removeLabels) resumed() changeKind { return resumedRemoval{r} }
+
+// resumedRemoval is a removal whose names were found to be sound when it was first tried.
+type resumedRemoval struct{ removeLabels }
+
+func (r resumedRemoval) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ []*api.Violation) {
+	for _, survey := range surveys {
+		if names := slices.DeleteFunc(slices.Clone(r.Names), func(name string) bool { return !hasLabel(survey, name) }); len(names) > 0 {
+			steps = append(steps, labelStep(survey, labels.PlanRemove(labelCluster(survey), names)))
+		}
+	}
+	return steps, nil
+}
+
+func hasLabel(survey *federation.Survey, name string) bool {
+	return slices.ContainsFunc(survey.Labels.Labels, func(label *api.Label) bool { return label.Name == name })
+}
+
+type assignLabels struct {
+	*api.AssignLabels
+	// othersDone says that the hosts which these sub-clusters do not know were found in others, the first time.
+	othersDone bool
+}
+
+func (assignLabels) traits() traits { return labelTraits() }
+
+func (a assignLabels) resumed() changeKind { return assignLabels{a.AssignLabels, true} }
+
+func (a assignLabels) arguments() []string {
+	words := []string{"labels", map[api.AssignLabels_Verb]string{
+		api.AssignLabels_VERB_SET: "set", api.AssignLabels_VERB_ATTACH: "attach", api.AssignLabels_VERB_DETACH: "detach",
+	}[a.Verb]}
+	for i, assignment := range a.Assignments {
+		node := api.NodeName(assignment.Host, assignment.Port)
+		switch {
+		case a.Verb == api.AssignLabels_VERB_SET:
+			node += "=" + assignment.Label
+		case i == 0:
+			words = append(words, assignment.Label)
+		}
+		words = append(words, node)
+	}
+	if a.AllowUnknown {
+		words = append(words, "--allow-unknown")
+	}
+	return words
+}
+
+func (a assignLabels) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, violations []*api.Violation) {
+	clusters := make([]labels.Cluster, len(surveys))
+	for i, survey := range surveys {
+		clusters[i] = labelCluster(survey)
+	}
+	located, violations := labels.Locate(clusters, a.Assignments, a.AllowUnknown && !a.othersDone)
+	for i, survey := range surveys {
+		if here := located[survey.ID]; len(here) > 0 {
+			steps = append(steps, labelStep(survey, labels.PlanAssign(clusters[i], a.Verb, here)))
+		}
+	}
+	if a.othersDone {
+		return steps, nil
+	}
+	return steps, violations
+}
+
+type undoLabels struct{ done []*api.Outcome }
+
+func (undoLabels) traits() traits      { return labelTraits() }
+func (undoLabels) arguments() []string { return nil }
+
+func (u undoLabels) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ []*api.Violation) {
+	for _, survey := range surveys {
+		if done := outcomeOn(survey.Member, u.done); done != nil {
+			steps = append(steps, labelStep(survey, labels.PlanUndo(labelCluster(survey), done.GetLabelDelta())))
+		}
+	}
+	return steps, nil
+}
+
+func outcomeOn(member *federation.Member, outcomes []*api.Outcome) *api.Outcome {
+	for _, outcome := range outcomes {
+		if member.AnswersTo(outcome.SubCluster) {
+			return outcome
+		}
+	}
+	return nil
+}
+
+func labelStep(survey *federation.Survey, edit labels.Edit) *step {
+	member, cluster := survey.Member, survey.Member.SubCluster
+	s := newStep(member, api.Result_RESULT_UNCHANGED, edit.Summary)
+	s.violations, s.warnings = edit.Violations, edit.Warnings
+	if len(edit.Add) > 0 {
+		s.sends = append(s.sends, func(ctx context.Context) error { return cluster.AddLabels(ctx, edit.Add) })
+	}
+	for _, assignments := range edit.Replace {
+		s.sends = append(s.sends, func(ctx context.Context) error { return cluster.ReplaceLabels(ctx, assignments) })
+	}
+	if len(edit.Remove) > 0 {
+		s.sends = append(s.sends, func(ctx context.Context) error { return cluster.RemoveLabels(ctx, edit.Remove) })
+	}
+	if len(s.sends) == 0 {
+		s.outcome.Verified = new(true)
+		return s
+	}
+	s.outcome.Result, s.outcome.Details, s.outcome.LabelImpact = api.Result_RESULT_PLANNED, edit.Details, edit.Impact
+	s.outcome.Delta = &api.Outcome_LabelDelta{LabelDelta: edit.Delta}
+	s.readBack = func(ctx context.Context) (finding, error) {
+		after := member.Fresh(ctx, federation.NeedLabels)
+		if after.Err != nil {
+			return finding{}, after.Err
+		}
+		if differences := labels.Verify(after.Labels, edit.Delta); len(differences) > 0 {
+			return finding{verified: new(false), message: "accepted, but " + differences[0], details: differences}, nil
+		}
+		return finding{verified: new(true)}, nil
+	}
+	return s
+}

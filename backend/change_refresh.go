@@ -1,0 +1,145 @@
+package backend
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+)
+
+// nodeEventDelay is how long a ResourceManager is given to act on a node refresh, which it does after it has answered.
+const nodeEventDelay = 300 * time.Millisecond
+
+type refresh struct{ *api.Refresh }
+
+func newRefresh(asked *api.Refresh) (changeKind, error) {
+	graceful := asked.GracefulSeconds != nil
+	switch {
+	case api.Word(asked.Kind) == "":
+		return nil, usageError("say what to refresh")
+	case asked.Kind == api.RefreshKind_REFRESH_KIND_NODES && graceful == asked.Immediate:
+		return nil, usageError("refresh nodes decommissions the excluded hosts, so it needs one of --graceful 10m and --immediate")
+	case asked.Kind != api.RefreshKind_REFRESH_KIND_NODES && (graceful || asked.Immediate):
+		return nil, usageError("only refresh nodes takes --graceful or --immediate")
+	case graceful && *asked.GracefulSeconds <= 0:
+		return nil, usageError("--graceful needs a time of a second or more")
+	}
+	return refresh{asked}, nil
+}
+
+func (r refresh) arguments() []string {
+	words := []string{"refresh", api.Word(r.Kind)}
+	if r.GracefulSeconds != nil {
+		words = append(words, "--graceful", (time.Duration(*r.GracefulSeconds) * time.Second).String())
+	}
+	if r.Immediate {
+		words = append(words, "--immediate")
+	}
+	return words
+}
+
+// traits reads what the read-back will compare, or else the status: a sub-cluster that cannot answer a read is sent
+// nothing, and so is reported as unreachable instead of unknown.
+func (r refresh) traits() traits {
+	need := federation.NeedStatus
+	switch r.Kind {
+	case api.RefreshKind_REFRESH_KIND_QUEUES:
+		need = federation.NeedQueues
+	case api.RefreshKind_REFRESH_KIND_NODES, api.RefreshKind_REFRESH_KIND_NODE_RESOURCES:
+		need = federation.NeedNodes
+	default:
+	}
+	return traits{needs: []federation.Need{need}, independent: true, mustName: r.Kind == api.RefreshKind_REFRESH_KIND_NODES}
+}
+
+func (r refresh) plan(ctx context.Context, surveys []*federation.Survey) ([]*step, []*api.Violation) {
+	return federation.FanOut(surveys, func(before *federation.Survey) *step { return r.planOne(ctx, before) }), nil
+}
+
+func (r refresh) planOne(ctx context.Context, before *federation.Survey) *step {
+	member := before.Member
+	s := newStep(member, api.Result_RESULT_PLANNED, "rereads "+r.subject())
+	s.sends = append(s.sends, func(ctx context.Context) error { return member.SubCluster.Refresh(ctx, r.Refresh) })
+	s.readBack = func(context.Context) (finding, error) { return finding{message: "reread " + r.subject()}, nil }
+	switch r.traits().needs[0] {
+	case federation.NeedQueues:
+		s.warnings = reservationWarnings(ctx, before)
+		s.readBack = func(ctx context.Context) (finding, error) { return readBackQueues(ctx, before) }
+	case federation.NeedNodes:
+		s.readBack = func(ctx context.Context) (finding, error) { return readBackNodes(ctx, before) }
+	default:
+	}
+	if r.Immediate {
+		s.warnings = []string{"hosts in its exclude file are decommissioned at once, and their containers are killed"}
+	}
+	return s
+}
+
+func (r refresh) subject() string {
+	return map[api.RefreshKind]string{
+		api.RefreshKind_REFRESH_KIND_QUEUES:           "its queue settings",
+		api.RefreshKind_REFRESH_KIND_NODES:            "its include and exclude files",
+		api.RefreshKind_REFRESH_KIND_NODE_RESOURCES:   "its node resource settings",
+		api.RefreshKind_REFRESH_KIND_ADMIN_ACLS:       "its list of administrators",
+		api.RefreshKind_REFRESH_KIND_SERVICE_ACLS:     "its service authorization policy",
+		api.RefreshKind_REFRESH_KIND_USER_GROUPS:      "its mapping of users to groups",
+		api.RefreshKind_REFRESH_KIND_SUPERUSER_GROUPS: "its proxy user settings",
+		api.RefreshKind_REFRESH_KIND_MAX_PRIORITY:     "its highest application priority",
+	}[r.Kind]
+}
+
+// reservationWarnings tells of a fault in the Capacity Scheduler since Hadoop 3.3: after a queue refresh its plan follower
+// stops, and only its log says so.
+func reservationWarnings(ctx context.Context, before *federation.Survey) []string {
+	const harm = "since Hadoop 3.3, a reservation that starts after a queue refresh gets no capacity until the ResourceManager restarts"
+	if !slices.ContainsFunc(before.Queues, func(q *api.Queue) bool { return q.Reservable && q.Scheduler == api.Scheduler_SCHEDULER_CAPACITY }) {
+		return nil
+	}
+	survey := before.Member.Fresh(ctx, federation.NeedPlans)
+	if survey.Err != nil {
+		return []string{"its reservations could not be read; " + harm}
+	}
+	var warnings []string
+	for _, plan := range survey.Plans {
+		if booked := len(plan.Reservations); booked > 0 {
+			warnings = append(warnings, fmt.Sprintf("%s has %s; %s", plan.Queue, api.Count(booked, "reservation"), harm))
+		}
+	}
+	return warnings
+}
+
+func readBackQueues(ctx context.Context, before *federation.Survey) (finding, error) {
+	after := before.Member.Fresh(ctx, federation.NeedQueues)
+	if after.Err != nil {
+		return finding{}, after.Err
+	}
+	changes := differences(api.QueueTable(), before.Queues, after.Queues, func(q *api.Queue) string { return q.Path },
+		"leaf", "policy", "weight", "min", "max", "max_apps", "steady_share", "reservable", "state", "capacity_mode", "labels")
+	if len(changes) > 0 {
+		return changed(changes, "queue"), nil
+	}
+	return finding{message: "nothing changed in the queue tree"}, nil
+}
+
+func readBackNodes(ctx context.Context, before *federation.Survey) (finding, error) {
+	time.Sleep(nodeEventDelay)
+	after := before.Member.Fresh(ctx, federation.NeedNodes)
+	if after.Err != nil {
+		return finding{}, after.Err
+	}
+	if changes := differences(api.NodeTable(), before.Nodes, after.Nodes, (*api.Node).GetId, "state", "total"); len(changes) > 0 {
+		return changed(changes, "node"), nil
+	}
+	return finding{message: "no node changed"}, nil
+}
+
+func changed(changes []string, noun string) finding {
+	message := api.Count(len(changes), noun) + " changed: " + changes[0]
+	if len(changes) > 1 {
+		message += fmt.Sprintf("; and %d more", len(changes)-1)
+	}
+	return finding{verified: new(true), message: message, details: changes}
+}

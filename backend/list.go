@@ -1,0 +1,184 @@
+package backend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/fairshare"
+	"yarndeck/backend/federation"
+)
+
+const rowsPerPage = 1000
+
+// List implements api.DeckServer.
+func (s *Service) List(query *api.Query, stream grpc.ServerStreamingServer[api.Page]) error {
+	listing, err := parseQuery(query)
+	if err != nil {
+		return err
+	}
+	from, err := s.readFresh(stream.Context(), query, listing)
+	if err != nil {
+		return err
+	}
+	rows := listing.choose(from)
+	if rows.size() == 0 {
+		if err := checkScope(stream.Context(), query.GetScope(), from.surveys); err != nil {
+			return err
+		}
+	}
+	sources, types := sourcesOf(from), rows.resourceTypes()
+	for start := 0; start == 0 || start < rows.size(); start += rowsPerPage {
+		page := rows.page(start, min(start+rowsPerPage, rows.size()))
+		page.Sources, page.ResourceTypes = sources, types
+		if err := stream.Send(page); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Service) readFresh(ctx context.Context, query *api.Query, listing *listing) (*reading, error) {
+	if query.Kind == api.Kind_KIND_AUDIT {
+		return s.readAudit()
+	}
+	members, err := s.federation.Select(ctx, query.SubClusters)
+	if err != nil {
+		return nil, err
+	}
+	if members, err = inScope(members, query); err != nil {
+		return nil, err
+	}
+	if query.Kind == api.Kind_KIND_QUEUE_ACCESS {
+		return readAccess(ctx, members, query.GetScope().GetUser()), nil
+	}
+	return &reading{surveys: surveyAll(ctx, members, listing.needs...)}, nil
+}
+
+// inScope leaves out the inactive members, unless they were named or their status is what is asked.
+func inScope(members []*federation.Member, query *api.Query) ([]*federation.Member, error) {
+	if len(query.SubClusters) > 0 || query.Kind == api.Kind_KIND_STATUS {
+		return members, nil
+	}
+	active := keep(members, (*federation.Member).Active)
+	if len(active) == 0 {
+		return nil, errors.New("no sub-cluster is active; status lists the others")
+	}
+	return active, nil
+}
+
+// surveyAll reads every member at once. The surveys are by id, which a member may have only just told.
+func surveyAll(ctx context.Context, members []*federation.Member, needs ...federation.Need) []*federation.Survey {
+	return surveysByID(federation.FanOut(members, func(m *federation.Member) *federation.Survey { return m.Fresh(ctx, needs...) }))
+}
+
+func surveysByID(surveys []*federation.Survey) []*federation.Survey {
+	slices.SortFunc(surveys, func(a, b *federation.Survey) int { return api.CompareNatural(a.ID, b.ID) })
+	return surveys
+}
+
+func (s *Service) readAudit() (*reading, error) {
+	reports, revision, err := s.audit.all()
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the audit trail: %w", err)
+	}
+	return &reading{reports: reports, revision: fmt.Sprint(revision)}, nil
+}
+
+func readAccess(ctx context.Context, members []*federation.Member, user string) *reading {
+	type answer struct {
+		survey *federation.Survey
+		rows   []*api.QueueAccess
+	}
+	answers := federation.FanOut(members, func(m *federation.Member) answer {
+		rows, err := federation.Read(ctx, m, func(ctx context.Context) ([]*api.QueueAccess, error) { return m.SubCluster.Access(ctx, user) })
+		survey := &federation.Survey{Member: m, ID: m.ID(), Err: err}
+		if err == nil {
+			survey.AsOf = time.Now()
+		}
+		for _, row := range rows {
+			row.SubCluster = survey.ID
+		}
+		return answer{survey, rows}
+	})
+	from := &reading{access: map[*federation.Survey][]*api.QueueAccess{}}
+	for _, answer := range answers {
+		from.surveys, from.access[answer.survey] = append(from.surveys, answer.survey), answer.rows
+	}
+	surveysByID(from.surveys)
+	return from
+}
+
+func sourcesOf(from *reading) []*api.Source {
+	sources := make([]*api.Source, len(from.surveys))
+	for i, survey := range from.surveys {
+		sources[i] = survey.Source()
+	}
+	return sources
+}
+
+// checkScope tells a mistyped queue or label from one that has no rows. It is asked only about an empty result, since
+// the queue tree can be costly to read, and it cannot judge while a sub-cluster is silent.
+func checkScope(ctx context.Context, scope *api.Scope, surveys []*federation.Survey) error {
+	var members []*federation.Member
+	var labelNames []string
+	for _, survey := range surveys {
+		if survey.Err != nil {
+			return nil //nolint:nilerr // the page's sources report it
+		}
+		members = append(members, survey.Member)
+		for _, label := range survey.Labels.GetLabels() {
+			labelNames = append(labelNames, label.Name)
+		}
+	}
+	for _, label := range scope.GetLabels() {
+		if label != "" && len(surveys) > 0 && surveys[0].Labels != nil && !slices.Contains(labelNames, label) {
+			return fmt.Errorf("no label is called %q%s", label, api.DidYouMean(label, labelNames))
+		}
+	}
+	if scope.GetQueue() == "" {
+		return nil
+	}
+	return checkQueue(scope.Queue, surveyAll(ctx, members, federation.NeedQueues))
+}
+
+func checkQueue(typed string, surveys []*federation.Survey) error {
+	var names []string
+	inSubtree := subtreeTest(typed)
+	for _, survey := range surveys {
+		if survey.Err != nil {
+			return nil //nolint:nilerr // the queue may be there, and the applications were read
+		}
+		for _, queue := range survey.Queues {
+			if inSubtree(queue.Path) {
+				return nil
+			}
+			names = append(names, queue.Path, queue.Name)
+		}
+	}
+	return fmt.Errorf("no queue is called %q%s", typed, api.DidYouMean(typed, names))
+}
+
+// DumpQueues implements api.DeckServer.
+func (s *Service) DumpQueues(request *api.DumpRequest, stream grpc.ServerStreamingServer[api.Dump]) error {
+	query := &api.Query{Kind: api.Kind_KIND_QUEUES, SubClusters: request.SubClusters}
+	from, err := s.readFresh(stream.Context(), query, &listing{needs: []federation.Need{federation.NeedQueues}})
+	if err != nil {
+		return err
+	}
+	for _, survey := range from.surveys {
+		dump := &api.Dump{Source: survey.Source()}
+		if survey.Err == nil {
+			dump.Text = fairshare.Dump(survey.Queues)
+		}
+		if err := stream.Send(dump); err != nil {
+			return err
+		}
+	}
+	return nil
+}

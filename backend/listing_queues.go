@@ -1,0 +1,66 @@
+package backend
+
+import (
+	"slices"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+)
+
+func queueListing(query *api.Query, scope *api.Scope) (*listing, error) {
+	table := api.QueueTable()
+	if !scope.Tree {
+		return newListing(table, query, gather(func(s *federation.Survey) []*api.Queue { return s.Queues }), federation.NeedQueues)
+	}
+	matches, sort, err := parseOrder(table, query)
+	if err != nil {
+		return nil, err
+	}
+	layout := treeLayout{matches: matches, sort: sort, folded: map[string]bool{}}
+	if strings.TrimSpace(query.Filter) == "" {
+		for _, id := range scope.Folded {
+			layout.folded[id] = true
+		}
+	}
+	return &listing{needs: []federation.Need{federation.NeedQueues}, choose: func(from *reading) selection {
+		chosen := &rowsOf[*api.Queue]{table: table}
+		for _, survey := range from.surveys {
+			chosen.total += len(survey.Queues)
+			chosen.rows = layout.appendTree(chosen.rows, survey.Queues)
+		}
+		return chosen
+	}}, nil
+}
+
+// treeLayout filters, sorts and folds queues without parting any from its ancestors.
+type treeLayout struct {
+	matches func(*api.Queue) bool
+	sort    func([]*api.Queue)
+	folded  map[string]bool
+}
+
+func (l treeLayout) appendTree(rows, queues []*api.Queue) []*api.Queue {
+	// Children follow their parents, so going backwards meets each queue after all of its descendants.
+	children := map[string][]*api.Queue{}
+	for _, queue := range slices.Backward(queues) {
+		if len(children[queue.Path]) > 0 || l.matches(queue) {
+			children[queue.Parent] = append(children[queue.Parent], queue)
+		}
+	}
+	var descend func(parent string)
+	descend = func(parent string) {
+		siblings := children[parent]
+		delete(children, parent)
+		slices.Reverse(siblings)
+		l.sort(siblings)
+		for _, queue := range siblings {
+			rows = append(rows, queue)
+			if len(children[queue.Path]) > 0 && !l.folded[api.RowID(queue.SubCluster, queue.Path)] {
+				descend(queue.Path)
+			}
+		}
+	}
+	descend("")
+	return rows
+}

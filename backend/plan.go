@@ -1,0 +1,207 @@
+package backend
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+)
+
+// plan is a request decided against fresh state.
+type plan struct {
+	request *request
+	caller  *Caller
+	// targets are the active members that the request reaches, whether or not they answer or turn out to be involved.
+	targets []*federation.Member
+	steps   []*step
+	// violations holds those that belong to no one step.
+	violations []*api.Violation
+}
+
+// Plan implements api.DeckServer.
+func (s *Service) Plan(ctx context.Context, asked *api.PlanRequest) (*api.Report, error) {
+	caller := callerOf(ctx)
+	request, err := s.resolve(asked.Change, caller)
+	if err != nil {
+		return nil, err
+	}
+	plan, err := s.address(ctx, request, caller, !asked.DryRun)
+	if err != nil {
+		return nil, err
+	}
+	plan.decide(ctx, (*federation.Member).Silence)
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	report := plan.report()
+	switch {
+	case asked.DryRun:
+	case len(report.Violations) == 0 && slices.ContainsFunc(report.Outcomes, func(o *api.Outcome) bool { return !o.Result.Failed() }):
+		report.PlanToken = s.previews.keep(plan)
+	default:
+		s.recordOrWarn(report)
+	}
+	return withFollowUps(report), nil
+}
+
+// address starts a plan: it finds the sub-clusters that the request is for, and checks that the caller may send it.
+func (s *Service) address(ctx context.Context, request *request, caller *Caller, sending bool) (*plan, error) {
+	members, err := s.federation.Select(ctx, request.subClusters)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{request: request, caller: caller}
+	for _, member := range members {
+		if member.Active() {
+			p.targets = append(p.targets, member)
+			continue
+		}
+		inactive := newStep(member, api.Result_RESULT_SKIPPED, "not an active member: it is "+member.State())
+		if len(request.subClusters) > 0 {
+			inactive.violations = []*api.Violation{{Rule: "inactive", Message: inactive.outcome.Message}}
+		}
+		p.steps = append(p.steps, inactive)
+	}
+	if request.kind.traits().mustName && len(p.targets) > 1 && len(request.subClusters) == 0 && !request.all {
+		return nil, usageError(fmt.Sprintf("there are %d sub-clusters: name one with -s, or give --all", len(p.targets)))
+	}
+	if len(p.targets) == 0 && len(request.subClusters) == 0 {
+		p.forbid("inactive", "no sub-cluster is active")
+	}
+	if reason := s.readOnlyReason(caller); reason != "" && sending {
+		p.forbid("read-only", reason)
+	}
+	return p, nil
+}
+
+func (p *plan) forbid(rule, message string) {
+	p.violations = append(p.violations, &api.Violation{Rule: rule, Message: message})
+}
+
+func (p *plan) forbidden() bool {
+	return len(p.violations) > 0 || slices.ContainsFunc(p.steps, func(s *step) bool { return len(s.violations) > 0 })
+}
+
+// decide reads the targets and runs the rules. A member for which silence gives a cause is not asked.
+func (p *plan) decide(ctx context.Context, silence func(*federation.Member) error) {
+	traits := p.request.kind.traits()
+	surveys := surveysByID(federation.FanOut(p.targets, func(member *federation.Member) *federation.Survey {
+		if cause := silence(member); cause != nil {
+			return &federation.Survey{Member: member, ID: member.ID(), Err: cause}
+		}
+		return member.Fresh(ctx, traits.needs...)
+	}))
+	var answered []*federation.Survey
+	var silent []string
+	for _, survey := range surveys {
+		if survey.Err == nil {
+			answered = append(answered, survey)
+			continue
+		}
+		silent = append(silent, survey.ID)
+		p.steps = append(p.steps, unreachableStep(survey))
+	}
+	if len(answered) == 0 {
+		return
+	}
+	steps, violations := p.request.kind.plan(ctx, answered)
+	if len(steps) == 0 {
+		for _, survey := range answered {
+			steps = append(steps, newStep(survey.Member, api.Result_RESULT_UNCHANGED, "nothing here is affected"))
+		}
+	}
+	p.steps, p.violations = append(p.steps, steps...), append(p.violations, violations...)
+	if len(silent) > 0 && !traits.independent && !p.request.partial {
+		p.forbid("unreachable", api.Enumerate(silent)+" did not answer: name the others with -s, or give --partial")
+	}
+}
+
+func unreachableStep(survey *federation.Survey) *step {
+	return newStep(survey.Member, api.Result_RESULT_UNREACHABLE, survey.Err.Error())
+}
+
+// holdTo forbids a plan that would not do what a confirmed preview showed. Usage may have moved; nothing else may.
+func (p *plan) holdTo(preview *plan) {
+	if !maps.Equal(memberSet(p.targets), memberSet(preview.targets)) {
+		p.forbid("plan-changed", "the active sub-clusters have changed since the preview")
+		return
+	}
+	if p.request.kind.traits().independent {
+		return
+	}
+	now, then := p.overwrites(), preview.overwrites()
+	for _, member := range p.targets {
+		if silence := p.silence(member); silence == nil && !proto.Equal(now[member], then[member]) {
+			p.forbid("plan-changed", member.ID()+" has changed since the preview: preview it again")
+		}
+	}
+}
+
+func memberSet(members []*federation.Member) map[*federation.Member]bool {
+	set := make(map[*federation.Member]bool, len(members))
+	for _, member := range members {
+		set[member] = true
+	}
+	return set
+}
+
+// overwrites returns each planned step's outcome with nothing left but its delta.
+func (p *plan) overwrites() map[*federation.Member]*api.Outcome {
+	deltas := map[*federation.Member]*api.Outcome{}
+	for _, step := range p.steps {
+		if step.planned() {
+			deltas[step.member] = &api.Outcome{Delta: step.outcome.Delta}
+		}
+	}
+	return deltas
+}
+
+// silence returns why a member was unreachable for this plan, or nil.
+func (p *plan) silence(member *federation.Member) error {
+	for _, step := range p.steps {
+		if step.member == member && step.outcome.Result == api.Result_RESULT_UNREACHABLE {
+			return federation.Unreachable(errors.New(step.outcome.Message))
+		}
+	}
+	return nil
+}
+
+// report shows the plan, with an outcome for each step in the steps' order, which is by sub-cluster id afterwards.
+func (p *plan) report() *api.Report {
+	slices.SortStableFunc(p.steps, func(a, b *step) int { return api.CompareNatural(a.outcome.SubCluster, b.outcome.SubCluster) })
+	report := &api.Report{
+		TimeMs: time.Now().UnixMilli(), Actor: p.caller.Name, Command: p.request.command, Change: p.request.change,
+		Violations: slices.Clone(p.violations),
+	}
+	forbidden := p.forbidden()
+	for _, step := range p.steps {
+		id, outcome := step.outcome.SubCluster, step.outcome
+		for _, violation := range step.violations {
+			report.Violations = append(report.Violations, &api.Violation{Rule: violation.Rule, Message: id + ": " + violation.Message})
+		}
+		report.Warnings = append(report.Warnings, step.namedWarnings()...)
+		switch {
+		case len(step.violations) > 0:
+			outcome = &api.Outcome{SubCluster: id, Result: api.Result_RESULT_REFUSED, Message: step.violations[0].Message}
+		case forbidden && (step.planned() || succeeded(outcome)):
+			outcome = &api.Outcome{SubCluster: id, Result: api.Result_RESULT_REFUSED, Message: "nothing was sent"}
+		}
+		report.Outcomes = append(report.Outcomes, outcome)
+	}
+	return report
+}
+
+func (s *step) namedWarnings() []string {
+	warnings := make([]string, len(s.warnings))
+	for i, warning := range s.warnings {
+		warnings[i] = s.outcome.SubCluster + ": " + warning
+	}
+	return warnings
+}

@@ -1,0 +1,118 @@
+package backend
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"google.golang.org/protobuf/proto"
+
+	"yarndeck/backend/api"
+)
+
+// request is a change with all that it leaves unsaid filled in.
+type request struct {
+	// change is what the audit trail keeps. In a retry or an undo the entry's id is spelt out.
+	change  *api.Change
+	command string
+	kind    changeKind
+	// subClusters is empty for every active one.
+	subClusters  []string
+	all, partial bool
+}
+
+// resumable is a kind that plans differently once a part of it has been applied elsewhere.
+type resumable interface{ resumed() changeKind }
+
+func (s *Service) resolve(change *api.Change, caller *Caller) (*request, error) {
+	if change.GetAll() && len(change.SubClusters) > 0 {
+		return nil, usageError("give -s or --all, not both")
+	}
+	switch {
+	case change.GetRetry() != nil:
+		return s.resolveRetry(proto.CloneOf(change), caller)
+	case change.GetUndo() != nil:
+		return s.resolveUndo(proto.CloneOf(change), caller)
+	}
+	kind, err := kindOf(change)
+	if err != nil {
+		return nil, err
+	}
+	return &request{
+		change: change, command: commandLine(kind.arguments(), change), kind: kind,
+		subClusters: change.SubClusters, all: change.All, partial: change.Partial,
+	}, nil
+}
+
+func (s *Service) resolveRetry(change *api.Change, caller *Caller) (*request, error) {
+	entry, err := s.entryFor(change.GetRetry(), "retry", func(entry *api.Report) bool { return entry.Actor == caller.Name })
+	if err != nil {
+		return nil, err
+	}
+	failed := subClustersOf(keep(entry.Outcomes, func(o *api.Outcome) bool { return o.Result.Failed() && named(change, o) }))
+	if len(failed) == 0 {
+		return nil, fmt.Errorf("change %d (%s) has no failed sub-cluster to retry", entry.Id, entry.Command)
+	}
+	again, err := s.resolve(entry.Change, caller)
+	if err != nil {
+		return nil, err
+	}
+	// A change with a violation was sent nowhere, so all of it is tried again.
+	if len(entry.Violations) == 0 || len(change.SubClusters) > 0 {
+		again.subClusters = failed
+	}
+	if kind, ok := again.kind.(resumable); ok && slices.ContainsFunc(entry.Outcomes, succeeded) {
+		again.kind = kind.resumed()
+	}
+	again.change, again.partial = change, again.partial || change.Partial
+	again.command = commandLine([]string{"retry", strconv.FormatUint(entry.Id, 10)}, change)
+	return again, nil
+}
+
+func (s *Service) resolveUndo(change *api.Change, caller *Caller) (*request, error) {
+	entry, err := s.entryFor(change.GetUndo(), "undo", func(entry *api.Report) bool { return entry.Actor == caller.Name && entry.Undoable })
+	if err != nil {
+		return nil, err
+	}
+	done := keep(entry.Outcomes, func(o *api.Outcome) bool { return reversible(o) && named(change, o) })
+	if len(done) == 0 {
+		return nil, fmt.Errorf("change %d (%s) applied nothing that can be undone", entry.Id, entry.Command)
+	}
+	return &request{
+		change: change, command: commandLine([]string{"undo", strconv.FormatUint(entry.Id, 10)}, change), kind: inverseOf(done),
+		subClusters: subClustersOf(done), partial: change.Partial,
+	}, nil
+}
+
+// entryFor finds the audit entry that a follow-up means, and writes its id into the follow-up.
+func (s *Service) entryFor(followUp *api.FollowUp, verb string, byDefault func(*api.Report) bool) (*api.Report, error) {
+	entry, err := s.audit.find(func(entry *api.Report) bool {
+		return entry.Id == followUp.Id || followUp.Id == 0 && byDefault(entry)
+	})
+	switch {
+	case err != nil:
+		return nil, fmt.Errorf("cannot read the audit trail: %w", err)
+	case entry == nil && followUp.Id == 0:
+		return nil, fmt.Errorf("you have no change on %s to %s", s.options.Target, verb)
+	case entry == nil:
+		return nil, fmt.Errorf("the audit trail of %s has no change %d", s.options.Target, followUp.Id)
+	}
+	followUp.Id = entry.Id
+	return entry, nil
+}
+
+func named(change *api.Change, outcome *api.Outcome) bool {
+	return len(change.SubClusters) == 0 || slices.Contains(change.SubClusters, outcome.SubCluster)
+}
+
+func succeeded(outcome *api.Outcome) bool {
+	return outcome.Result == api.Result_RESULT_APPLIED || outcome.Result == api.Result_RESULT_UNCHANGED
+}
+
+func subClustersOf(outcomes []*api.Outcome) []string {
+	ids := make([]string, len(outcomes))
+	for i, outcome := range outcomes {
+		ids[i] = outcome.SubCluster
+	}
+	return ids
+}

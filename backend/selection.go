@@ -1,0 +1,96 @@
+package backend
+
+import (
+	"maps"
+	"slices"
+
+	"yarndeck/backend/api"
+)
+
+// selection is the rows that match a query, in order. It is never changed, so watchers share it.
+type selection interface {
+	// page returns the rows from one index up to another, with the counts.
+	page(from, to int) *api.Page
+	size() int
+	// find returns the index of the row with this id, looking outwards from near, or -1.
+	find(id string, near int) int
+	// inOrderOf returns the same rows in the places that they had in an earlier selection of the same kind, with those
+	// that it lacked at the end.
+	inOrderOf(earlier selection) selection
+	resourceTypes() []string
+}
+
+type rowsOf[R api.Row] struct {
+	table *api.Table[R]
+	rows  []R
+	total int
+}
+
+func (s *rowsOf[R]) size() int { return len(s.rows) }
+
+func (s *rowsOf[R]) page(from, to int) *api.Page {
+	page := &api.Page{Offset: int64(from), Matched: int64(len(s.rows)), Total: int64(s.total)}
+	*s.table.Rows(page) = s.rows[from:to]
+	return page
+}
+
+func (s *rowsOf[R]) find(id string, near int) int {
+	for below, above := near, near-1; below < len(s.rows) || above >= 0; below, above = below+1, above-1 {
+		if below < len(s.rows) && s.table.ID(s.rows[below]) == id {
+			return below
+		}
+		if above >= 0 && s.table.ID(s.rows[above]) == id {
+			return above
+		}
+	}
+	return -1
+}
+
+func (s *rowsOf[R]) inOrderOf(earlier selection) selection {
+	places := make(map[string]int, len(s.rows))
+	for i, row := range s.rows {
+		places[s.table.ID(row)] = i
+	}
+	ordered, placed := make([]R, 0, len(s.rows)), make([]bool, len(s.rows))
+	for _, row := range earlier.(*rowsOf[R]).rows {
+		if i, stays := places[s.table.ID(row)]; stays && !placed[i] {
+			ordered, placed[i] = append(ordered, s.rows[i]), true
+		}
+	}
+	for i, row := range s.rows {
+		if !placed[i] {
+			ordered = append(ordered, row)
+		}
+	}
+	return &rowsOf[R]{table: s.table, rows: ordered, total: s.total}
+}
+
+func (s *rowsOf[R]) resourceTypes() []string {
+	types := map[string]int64{}
+	for _, column := range s.table.Columns {
+		if column.Type != api.TypeResource {
+			continue
+		}
+		for _, row := range s.rows {
+			maps.Copy(types, column.Get(row).Resource.GetOthers())
+		}
+	}
+	return slices.Sorted(maps.Keys(types))
+}
+
+// windowOf returns the page of a selection that a watcher asked for.
+func windowOf(rows selection, window *api.Window) *api.Page {
+	size := rows.size()
+	length := int(window.GetRows())
+	if length <= 0 || length >= size {
+		return rows.page(0, size)
+	}
+	centre := int(min(max(window.Index, 0), int64(size-1)))
+	if window.Anchor != "" {
+		if at := rows.find(window.Anchor, centre); at >= 0 {
+			centre = at
+		}
+	}
+	from := min(max(centre-length/2, 0), size-length)
+	return rows.page(from, from+length)
+}

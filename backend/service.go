@@ -1,0 +1,111 @@
+// Package backend is the gRPC service behind every front end: queries over the federation's snapshots, and the one
+// pipeline that every change takes.
+package backend
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/fairshare"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/store"
+)
+
+// DefaultTimeout limits a call to a sub-cluster when Options gives no limit.
+const DefaultTimeout = 10 * time.Second
+
+// Options say what a Service works on.
+type Options struct {
+	Directory federation.Directory
+	// Stage is set when the federation is only simulated.
+	Stage federation.Stage
+	Trail *store.Trail
+	// Target is what to call the federation on screen, and TargetFlags how to name it on a command line.
+	Target      string
+	TargetFlags string
+	// ReadOnlyReason, when set, refuses every change from every caller.
+	ReadOnlyReason string
+	Timeout        time.Duration
+}
+
+// Service implements api.DeckServer. Any number of callers share its polls.
+type Service struct {
+	api.UnimplementedDeckServer
+
+	options    Options
+	federation *federation.Federation
+	audit      *auditLog
+	indexes    indexes
+	previews   previews
+	server     *server
+
+	// editing is held from the plan to the read-back of a change that overwrites values, so that two do not interleave.
+	editing sync.Mutex
+}
+
+// New returns a service that has not yet contacted anything.
+func New(options Options) *Service {
+	s := &Service{options: options, audit: &auditLog{trail: options.Trail}}
+	s.federation = federation.New(options.Directory, federation.Options{
+		Timeout:      cmp.Or(options.Timeout, DefaultTimeout),
+		FinishQueues: fairshare.Rank,
+	})
+	s.server = newServer(s)
+	return s
+}
+
+// Describe implements api.DeckServer.
+func (s *Service) Describe(ctx context.Context, _ *api.DescribeRequest) (*api.Session, error) {
+	caller := callerOf(ctx)
+	return &api.Session{
+		Target:         s.options.Target,
+		TargetFlags:    s.options.TargetFlags,
+		Demo:           s.options.Stage != nil,
+		Actor:          caller.Name,
+		ReadOnlyReason: s.readOnlyReason(caller),
+	}, nil
+}
+
+func (s *Service) readOnlyReason(caller *Caller) string {
+	return cmp.Or(s.options.ReadOnlyReason, caller.ReadOnlyReason)
+}
+
+// SetCondition implements api.DeckServer.
+func (s *Service) SetCondition(ctx context.Context, request *api.ConditionRequest) (*api.ConditionReply, error) {
+	if s.options.Stage == nil {
+		return nil, status.Error(codes.FailedPrecondition, "only a sub-cluster of the demo can be made slow or dead")
+	}
+	if reason := s.readOnlyReason(callerOf(ctx)); reason != "" {
+		return nil, status.Error(codes.PermissionDenied, reason)
+	}
+	members, err := s.federation.Select(ctx, []string{request.SubCluster})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.options.Stage.SetCondition(members[0].ID(), request.Condition); err != nil {
+		return nil, err
+	}
+	members[0].Reload()
+	return &api.ConditionReply{}, nil
+}
+
+func usageError(message string) error { return &api.UsageError{Message: message} }
+
+// asStatus gives an error of a handler its gRPC code.
+func asStatus(err error) error {
+	if _, coded := status.FromError(err); coded {
+		return err
+	}
+	code := codes.FailedPrecondition
+	if _, usage := errors.AsType[*api.UsageError](err); usage {
+		code = codes.InvalidArgument
+	}
+	return status.Error(code, api.CleanText(err.Error()))
+}
