@@ -1,0 +1,80 @@
+package target
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"yarndeck/backend"
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/yarn"
+)
+
+func openResourceManagers(s setting) (*opened, error) {
+	endpoints, err := parseEndpoints(s.ResourceManagers)
+	if err != nil {
+		return nil, &api.UsageError{Message: err.Error()}
+	}
+	var directory federation.Fixed
+	var drivers []*yarn.ResourceManager
+	var names, addresses, flags []string
+	for _, endpoint := range endpoints {
+		driver, peers := yarn.New(endpoint, yarn.Options{User: s.User}), peersOf(endpoint)
+		address := strings.Join(peers, ",")
+		drivers, addresses = append(drivers, driver), append(addresses, peers...)
+		directory = append(directory, federation.Listing{ID: endpoint.ID, Address: address, SubCluster: driver})
+		names = append(names, cmp.Or(endpoint.ID, endpoint.URLs[0].Host))
+		if endpoint.ID != "" {
+			address = endpoint.ID + "=" + address
+		}
+		flags = append(flags, "--rm", strings.ReplaceAll(address, "http://", ""))
+	}
+	slices.Sort(addresses)
+	return &opened{
+		options: backend.Options{Directory: directory, Target: briefly(names)},
+		trail:   "rm " + strings.Join(addresses, " "),
+		flags:   flags,
+		close: func() {
+			for _, driver := range drivers {
+				driver.Close()
+			}
+		},
+	}, nil
+}
+
+func parseEndpoints(typed []string) ([]yarn.Endpoint, error) {
+	endpoints, seen := make([]yarn.Endpoint, len(typed)), map[string]bool{}
+	for i, text := range typed {
+		endpoint, err := yarn.ParseEndpoint(text)
+		if err != nil {
+			return nil, fmt.Errorf("--rm: %w", err)
+		}
+		for _, name := range append(peersOf(endpoint), endpoint.ID) {
+			if seen[name] && name != "" {
+				return nil, fmt.Errorf("--rm names %s twice", name)
+			}
+			seen[name] = true
+		}
+		endpoints[i] = endpoint
+	}
+	return endpoints, nil
+}
+
+// peersOf writes an endpoint's addresses without any credentials that they hold.
+func peersOf(endpoint yarn.Endpoint) []string {
+	peers := make([]string, len(endpoint.URLs))
+	for i, address := range endpoint.URLs {
+		peers[i] = address.Scheme + "://" + address.Host + strings.TrimSuffix(address.Path, "/")
+	}
+	return peers
+}
+
+// briefly names a target in the room that a header has.
+func briefly(names []string) string {
+	if all := strings.Join(names, ","); len(all) <= 24 || len(names) == 1 {
+		return all
+	}
+	return fmt.Sprintf("%s +%d", names[0], len(names)-1)
+}

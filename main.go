@@ -1,0 +1,47 @@
+// Yarndeck is a terminal dashboard and command line for Hadoop YARN.
+package main
+
+import (
+	"context"
+	"io"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	"golang.org/x/term"
+
+	"yarndeck/backend/target"
+	"yarndeck/ui/cli"
+)
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// The first signal lets a change in flight finish and be audited; a second one ends the process.
+	context.AfterFunc(ctx, stop)
+
+	width, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0 when it is no terminal
+	return cli.Run(ctx, os.Args[1:], cli.Env{
+		Stdin:         os.Stdin,
+		Stdout:        os.Stdout,
+		Stderr:        os.Stderr,
+		Environ:       os.Environ(),
+		Interactive:   term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())),
+		TerminalWidth: max(width, 0),
+		Now:           time.Now,
+		OpenFile:      func(name string) (io.ReadCloser, error) { return os.Open(name) },
+		Connect:       target.Connector(os.Getenv),
+		Version:       version(),
+	})
+}
+
+func version() string {
+	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
+		return build.Main.Version
+	}
+	return "(devel)"
+}
