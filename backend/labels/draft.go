@@ -27,38 +27,54 @@ type entryState struct {
 	known bool
 }
 
-func newDraft(c Cluster) *draft {
-	m := rebuild(c)
-	return &draft{Manager: m, cluster: c, before: m.partitionStates(), watched: map[nodeID]entryState{}}
+// newDraft prepares for an edit that reaches no further than these hosts and their nodes.
+func newDraft(c Cluster, hosts map[string]bool) *draft {
+	m := rebuild(c, hosts)
+	return &draft{Manager: m, cluster: c, before: m.partitionStates(), watched: make(map[nodeID]entryState, len(hosts))}
 }
 
-// rebuild takes every label in the book as its holder's own, since a ResourceManager does not say which are inherited.
-func rebuild(c Cluster) *Manager {
-	m := newManager(c.Book.GetMode(), 2*len(c.Nodes))
+// hostsCarrying finds the hosts on which one of these labels is found.
+func (c Cluster) hostsCarrying(names []string) map[string]bool {
+	hosts := map[string]bool{}
+	for _, a := range c.Book.GetAssignments() {
+		if slices.Contains(names, a.Label) {
+			hosts[a.Host] = true
+		}
+	}
+	return hosts
+}
+
+// rebuild makes a Manager with entries for the given hosts; other nodes only count in their partitions. It takes every
+// label in the book as its holder's own, since a ResourceManager does not say which are inherited.
+func rebuild(c Cluster, hosts map[string]bool) *Manager {
+	m := newManager(c.Book.GetMode(), 2*len(hosts))
 	m.SetQueues(c.Queues)
 	for _, label := range c.Book.GetLabels() {
 		m.partitions[label.Name] = &partition{exclusive: label.Exclusive}
 	}
 	for _, a := range c.Book.GetAssignments() {
-		if m.defines(a.Label) {
+		if hosts[a.Host] && m.defines(a.Label) {
 			m.setOwn(m.ensure(idOf(a)), a.Label)
 		}
 	}
 	for _, node := range c.Nodes {
-		id := idOfNode(node)
-		// A stopped node that the book leaves out has been forgotten, unless it hides its host's label.
-		if id.isHost() || !node.InService() && (node.Label != "" || m.label(id.hostID()) == "") {
-			continue
-		}
-		e := m.ensure(id)
-		if e.inherits && e.host.own != "" {
-			m.setOwn(e, "")
-		}
-		if node.InService() {
-			m.activate(e, node.Total)
+		if id := idOfNode(node); hosts[id.host] && !id.isHost() {
+			m.admit(id, node)
+		} else if p := m.partitions[node.Label]; p != nil && node.InService() {
+			p.room.add(node.Total, +1)
 		}
 	}
 	return m
+}
+
+// admit adds a listed node. One that the book leaves out hides its host's label or, if it has stopped, may be forgotten.
+func (m *Manager) admit(id nodeID, node *api.Node) {
+	if m.label(id.hostID()) != "" && (node.InService() || node.Label == "") {
+		m.clearIfUnknown(id)
+	}
+	if node.InService() {
+		m.activate(m.ensure(id), node.Total)
+	}
 }
 
 func (m *Manager) partitionStates() map[string]partitionState {

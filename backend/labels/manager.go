@@ -148,17 +148,23 @@ func (m *Manager) Capacity(label string) (capacity *api.Resource, nodes int64) {
 
 // Book is what a ResourceManager would tell: the labels by name, and the assignments by host and port.
 func (m *Manager) Book() *api.LabelBook {
-	book := &api.LabelBook{Mode: m.mode}
+	book := &api.LabelBook{Mode: m.mode, Labels: m.labels()}
 	var ids []nodeID
-	for _, name := range m.names() {
-		book.Labels = append(book.Labels, &api.Label{Name: name, Exclusive: m.partitions[name].exclusive})
-		ids = m.appendCarriers(ids, name)
+	for _, label := range book.Labels {
+		ids = m.appendCarriers(ids, label.Name)
 	}
 	slices.SortFunc(ids, compareIDs)
 	for _, id := range ids {
 		book.Assignments = append(book.Assignments, id.assign(m.label(id)))
 	}
 	return book
+}
+
+func (m *Manager) labels() (labels []*api.Label) {
+	for _, name := range m.names() {
+		labels = append(labels, &api.Label{Name: name, Exclusive: m.partitions[name].exclusive})
+	}
+	return labels
 }
 
 // carriers lists in order the hosts and known nodes whose effective label this is.

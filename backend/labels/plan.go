@@ -25,14 +25,15 @@ type Edit struct {
 
 // PlanAdd plans to define labels.
 func PlanAdd(c Cluster, labels []*api.Label) Edit {
-	d := newDraft(c)
+	d := newDraft(c, nil)
 	return d.finish(d.AddLabels(labels))
 }
 
 // PlanRemove plans to delete labels, which takes them from their hosts and nodes.
 func PlanRemove(c Cluster, names []string) Edit {
-	d := newDraft(c)
-	for _, name := range distinctNames(names) {
+	names = distinctNames(names)
+	d := newDraft(c, c.hostsCarrying(names))
+	for _, name := range names {
 		for _, id := range d.carriers(name) {
 			d.watch(id)
 		}
@@ -42,7 +43,11 @@ func PlanRemove(c Cluster, names []string) Edit {
 
 // PlanAssign plans to set, attach or detach labels. It takes any host; Locate is what refuses unknown ones.
 func PlanAssign(c Cluster, verb api.AssignLabels_Verb, assignments []*api.Assignment) Edit {
-	d := newDraft(c)
+	hosts := make(map[string]bool, len(assignments))
+	for _, a := range assignments {
+		hosts[a.Host] = true
+	}
+	d := newDraft(c, hosts)
 	batch := make([]*api.Assignment, len(assignments))
 	for i, a := range assignments {
 		batch[i] = idOf(a).assign(labelOf(a))

@@ -127,6 +127,15 @@ func (w *world) expect(t *testing.T, labels map[nodeID]string, edits ...Edit) {
 	}
 }
 
+// managerOf rebuilds a Manager with every host.
+func managerOf(c Cluster) *Manager {
+	hosts := c.hostsCarrying(namesOf(c.Book.Labels))
+	for _, node := range c.Nodes {
+		hosts[idOfNode(node).host] = true
+	}
+	return rebuild(c, hosts)
+}
+
 func forSeeds(t *testing.T, test func(w *world)) {
 	t.Helper()
 	seed := uint64(0)
@@ -183,7 +192,7 @@ func TestEditsLeaveOtherNodesAlone(t *testing.T) {
 			return
 		}
 		want := map[nodeID]string{}
-		for id := range rebuild(c).entries {
+		for id := range managerOf(c).entries {
 			want[id] = w.label(id)
 		}
 		for _, move := range edit.Delta.Moves {

@@ -1,18 +1,18 @@
 package labels
 
-import (
-	"fmt"
-
-	"yarndeck/backend/api"
-)
+import "yarndeck/backend/api"
 
 // PlanUndo plans to reverse an edit. It is refused if something that the edit set has changed since, or if a label that the
 // edit added is now carried by others. A node that has joined since, with its host's label, follows the host back.
 func PlanUndo(c Cluster, done *api.LabelDelta) Edit {
-	d := newDraft(c)
+	hosts := c.hostsCarrying(namesOf(done.GetAdded()))
+	for _, move := range done.GetMoves() {
+		hosts[move.Host] = true
+	}
+	d := newDraft(c, hosts)
 	d.recallCleared(done)
 	var refused violations
-	for _, difference := range d.differences(done) {
+	for _, difference := range differences(done, d.labels(), d.label) {
 		refused.add(ruleChanged, "changed since: %s", difference)
 	}
 	if len(refused) == 0 {
@@ -81,36 +81,4 @@ func (d *draft) removeUnused(names []string) (refused violations) {
 		}
 	}
 	return append(refused, d.RemoveLabels(names)...)
-}
-
-// Verify lists the ways in which a book, read after an edit, falls short of it.
-func Verify(after *api.LabelBook, delta *api.LabelDelta) (differences []string) {
-	m := rebuild(Cluster{Book: after})
-	for _, move := range delta.GetMoves() {
-		// The book lists every known node that has a label, so one that it leaves out has none.
-		m.clearIfUnknown(nodeID{move.Host, move.Port})
-	}
-	return m.differences(delta)
-}
-
-// differences lists where the state is not what a delta leaves.
-func (m *Manager) differences(delta *api.LabelDelta) (found []string) {
-	for _, label := range delta.GetAdded() {
-		if !m.defines(label.Name) {
-			found = append(found, "there is no label "+label.Name)
-		} else if m.partitions[label.Name].exclusive != label.Exclusive {
-			found = append(found, fmt.Sprintf("%s is %s, not %s", label.Name, exclusivity(!label.Exclusive), exclusivity(label.Exclusive)))
-		}
-	}
-	for _, move := range delta.GetMoves() {
-		if now := m.Label(move.Host, move.Port); now != move.After {
-			found = append(found, fmt.Sprintf("%s has %s instead of %s", api.NodeName(move.Host, move.Port), orNone(now), orNone(move.After)))
-		}
-	}
-	for _, label := range delta.GetRemoved() {
-		if m.defines(label.Name) {
-			found = append(found, "the label "+label.Name+" exists")
-		}
-	}
-	return found
 }

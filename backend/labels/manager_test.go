@@ -1,0 +1,33 @@
+package labels
+
+import (
+	"testing"
+
+	"yarndeck/backend/api"
+)
+
+func TestCapacityFollowsEveryResourceType(t *testing.T) {
+	m := managerOf(sample(t, "b:1=ssd"))
+	size := &api.Resource{MemoryMb: 1, Vcores: 1, Others: map[string]int64{"yarn.io/gpu": 4}}
+	m.Activate("g", 1, size)
+	refusedFor(t, m.Attach(entries(t, "g=gpu")))
+	gpu, _ := m.Capacity("gpu")
+	rest, _ := m.Capacity("")
+	same(t, []*api.Resource{gpu, rest}, []*api.Resource{size, api.NewResource(3000, 30)})
+
+	m.Activate("g", 2, nil)
+	if unknown, nodes := m.Capacity("gpu"); unknown != nil || nodes != 2 {
+		t.Errorf("with a node of unknown size, got %v on %d nodes", unknown, nodes)
+	}
+	m.Deactivate("g", 2)
+	gpu, _ = m.Capacity("gpu")
+	same(t, gpu, size)
+}
+
+func TestBlankLabelMeansNone(t *testing.T) {
+	m := managerOf(sample(t, "b:1=ssd g=gpu"))
+	m.Activate("g", 1, &api.Resource{})
+	refusedFor(t, m.Attach(entries(t, "g:1=")))
+	refusedFor(t, m.Replace([]*api.Assignment{{Host: "b", Port: 1, Label: " "}}))
+	same(t, written(m.Book().Assignments), "g=gpu g:1=gpu")
+}

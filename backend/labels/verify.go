@@ -1,0 +1,53 @@
+package labels
+
+import (
+	"fmt"
+
+	"yarndeck/backend/api"
+)
+
+// Verify lists the ways in which a book, read after an edit, falls short of it.
+func Verify(after *api.LabelBook, delta *api.LabelDelta) []string {
+	// The book lists every known node that has a label, so one that it leaves out has none.
+	listed := make(map[nodeID]string, len(after.GetAssignments()))
+	for _, a := range after.GetAssignments() {
+		listed[idOf(a)] = a.Label
+	}
+	found := differences(delta, after.GetLabels(), func(id nodeID) string { return listed[id] })
+	for _, a := range delta.GetKept() {
+		found = appendMismatch(found, idOf(a), listed[idOf(a)], a.Label)
+	}
+	return found
+}
+
+// differences lists where a delta's changes do not hold.
+func differences(delta *api.LabelDelta, labels []*api.Label, labelAt func(nodeID) string) (found []string) {
+	defined := map[string]*api.Label{}
+	for _, label := range labels {
+		defined[label.Name] = label
+	}
+	for _, label := range delta.GetAdded() {
+		if now := defined[label.Name]; now == nil {
+			found = append(found, "there is no label "+label.Name)
+		} else if now.Exclusive != label.Exclusive {
+			found = append(found, fmt.Sprintf("%s is %s, not %s", label.Name, exclusivity(now.Exclusive), exclusivity(label.Exclusive)))
+		}
+	}
+	for _, move := range delta.GetMoves() {
+		id := nodeID{move.Host, move.Port}
+		found = appendMismatch(found, id, labelAt(id), move.After)
+	}
+	for _, label := range delta.GetRemoved() {
+		if defined[label.Name] != nil {
+			found = append(found, "the label "+label.Name+" exists")
+		}
+	}
+	return found
+}
+
+func appendMismatch(found []string, id nodeID, now, want string) []string {
+	if now == want {
+		return found
+	}
+	return append(found, fmt.Sprintf("%s has %s instead of %s", id, orNone(now), orNone(want)))
+}
