@@ -29,7 +29,7 @@ yarndeck --demo apps --state failed,killed -o csv`,
 		},
 		layout: output.Layout[*api.App]{
 			Cut:   []string{"name", "queue"},
-			Spare: []string{"name", "user", "allocated"},
+			Spare: []string{output.Vcores, "name", "user", "allocated"},
 			Reveal: func(row *api.App, column string) bool {
 				return column == "final_status" && row.State == api.AppFinished && row.FinalStatus != "SUCCEEDED"
 			},

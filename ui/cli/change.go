@@ -173,7 +173,9 @@ func (r *changeRun) advise(ctx context.Context, report *api.Report) {
 	case len(report.Violations) > 0:
 		r.inv.note("Nothing was changed.")
 	}
-	if report.Id == 0 || !report.Retriable && !report.Undoable {
+	// A change that breaks a rule would only break it again.
+	worthRetrying := report.Retriable && (len(report.Violations) == 0 || hasResult(report, api.Result_RESULT_UNREACHABLE))
+	if report.Id == 0 || !worthRetrying && !report.Undoable {
 		return
 	}
 	session, err := r.client.Describe(ctx, &api.DescribeRequest{})
@@ -181,7 +183,7 @@ func (r *changeRun) advise(ctx context.Context, report *api.Report) {
 		return
 	}
 	program := strings.TrimSpace("yarndeck " + session.TargetFlags)
-	if report.Retriable {
+	if worthRetrying {
 		r.inv.note(fmt.Sprintf("To retry where it failed: %s retry %d", program, report.Id))
 	}
 	if report.Undoable {

@@ -11,8 +11,7 @@ import (
 	"yarndeck/backend/labels"
 )
 
-// withBackend connects to the target for the length of use. Once it is up, the connection outlives an interrupt, so that
-// a change under way can end and be recorded.
+// withBackend connects to the target for the length of use.
 func (inv *invocation) withBackend(ctx context.Context, use func(api.DeckClient) error) error {
 	target := inv.flags.target
 	if name := inv.flags.scenarioFile; name != "" {
@@ -22,11 +21,7 @@ func (inv *invocation) withBackend(ctx context.Context, use func(api.DeckClient)
 		}
 		target.Scenario, target.ScenarioName = content, fileName(name)
 	}
-	lasting, end := context.WithCancel(context.WithoutCancel(ctx))
-	defer end()
-	detach := context.AfterFunc(ctx, end)
-	client, connection, err := inv.env.Connect(lasting, target)
-	detach()
+	client, connection, err := inv.env.Connect(ctx, target)
 	if err != nil {
 		return err
 	}

@@ -62,8 +62,9 @@ func (inv *invocation) help(cmd *cobra.Command, _ []string) {
 // of returns a command's own flags and the selective ones that it takes.
 func (f *sharedFlags) of(cmd *cobra.Command) *pflag.FlagSet {
 	set := newFlagSet()
-	cmd.LocalNonPersistentFlags().VisitAll(func(flag *pflag.Flag) {
-		if flag.Annotations[cobra.FlagSetByCobraAnnotation] == nil {
+	cmd.Flags().SortFlags = false
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		if cmd.Root().PersistentFlags().Lookup(flag.Name) == nil && flag.Annotations[cobra.FlagSetByCobraAnnotation] == nil {
 			set.AddFlag(flag)
 		}
 	})

@@ -18,7 +18,7 @@ yarndeck --demo nodes -s east --filter 'label=gpu used>16g' --sort -used`,
 		table: api.NodeTable(),
 		layout: output.Layout[*api.Node]{
 			Cut:   []string{"health_report"},
-			Spare: []string{"containers", "health_report", "total", "used"},
+			Spare: []string{"containers", output.Vcores, "health_report", "total", "used"},
 			Restyle: toneByWord[*api.Node]("state", map[string]output.Tone{
 				api.NodeRunning: output.Good, api.NodeDecommissioning: output.Warning, api.NodeUnhealthy: output.Bad, api.NodeLost: output.Bad,
 			}),

@@ -22,7 +22,7 @@ yarndeck --demo queues --filter 'leaf=yes starved=yes'`,
 		kind:  api.Kind_KIND_QUEUES,
 		table: api.QueueTable(),
 		layout: output.Layout[*api.Queue]{
-			Spare: []string{"policy", "next", "weight", "runnable_apps", "starved", "demand"},
+			Spare: []string{"policy", "next", "weight", "runnable_apps", output.Vcores, "starved", "demand"},
 			Reveal: func(row *api.Queue, column string) bool {
 				return column == "min" && row.Scheduler == api.Scheduler_SCHEDULER_CAPACITY
 			},

@@ -14,6 +14,8 @@ import (
 const (
 	// mostListed caps each list under an outcome, so that one sub-cluster does not scroll the others away.
 	mostListed = 10
+	// longestCommand caps the command that heads a report, which may name every host in a file.
+	longestCommand = 400
 	// underOutcome indents what belongs to an outcome.
 	underOutcome = "    "
 )
@@ -58,7 +60,7 @@ func (t *reportText) objections(report *api.Report) {
 
 func (t *reportText) outcomes(report *api.Report, due func(*api.Outcome) bool) {
 	if !t.started && t.previewed == nil && report.Command != "" {
-		t.line("", report.Command)
+		t.out.WriteString(t.screen.Paint(output.Faint, t.screen.Cut(api.CleanText(report.Command), longestCommand)) + "\n")
 	}
 	t.started = true
 	nameWidth := 0
@@ -95,8 +97,9 @@ func (t *reportText) outcome(outcome *api.Outcome, nameWidth int) {
 			}
 		})
 	}
-	if impact := outcome.LabelImpact; impact != nil && seen == nil && !outcome.Result.Failed() && len(impact.Partitions) > 0 {
-		t.impact(impact)
+	movesNodes := slices.ContainsFunc(outcome.LabelImpact.GetPartitions(), func(p *api.PartitionShift) bool { return p.NodesBefore+p.NodesAfter > 0 })
+	if movesNodes && seen == nil && !outcome.Result.Failed() {
+		t.impact(outcome.LabelImpact)
 	}
 }
 
@@ -148,7 +151,7 @@ func (t *reportText) impact(impact *api.LabelImpact) {
 		return !slices.Contains([]string{"id", "name", "user", "queue", "allocated"}, c.Name)
 	})
 	section(t, "Running applications in a partition that shrinks:", impact.Apps,
-		output.Layout[*api.App]{Cut: []string{"name", "queue"}, Spare: []string{"name"}}, appColumns...)
+		output.Layout[*api.App]{Cut: []string{"name", "queue"}, Spare: []string{output.Vcores, "name"}}, appColumns...)
 	t.out.WriteString("\n")
 }
 

@@ -25,11 +25,10 @@ type reservationFlags struct {
 func declareReservationFlags(inv *invocation, cmd *cobra.Command) *reservationFlags {
 	f := &reservationFlags{inv: inv, cmd: cmd}
 	flags := cmd.Flags()
-	flags.SortFlags = false
 	flags.StringVar(&f.queue, "queue", "", "the reservable `QUEUE`")
 	flags.StringVar(&f.arrival, "arrival", "", "the earliest `TIME` to start: RFC 3339, local as '2027-03-01 02:00', +2h, or epoch milliseconds")
 	flags.StringVar(&f.deadline, "deadline", "", "the `TIME` to have ended by")
-	flags.StringArrayVar(&f.stages, "stage", nil, "a stage's `SPEC`: containers=10,memory=2g,vcores=1,concurrency=5,duration=30m; repeatable")
+	flags.StringArrayVar(&f.stages, "stage", nil, "a stage's `SPEC`: containers=N, memory=SIZE and duration=TIME, and optionally vcores=N and concurrency=N, with commas between; repeatable")
 	flags.StringVar(&f.interpreter, "interpreter", "all", "`HOW` the stages combine: all, any, order or order-no-gap")
 	flags.StringVar(&f.every, "every", "", "recur with this `PERIOD`, such as 24h")
 	flags.StringVar(&f.name, "name", "", "the reservation's `NAME`")

@@ -60,10 +60,12 @@ func (inv *invocation) printCheck(request *api.ReservationRequest, check *api.Re
 
 // checkReport puts a prediction in the form of a change's preview.
 func checkReport(request *api.ReservationRequest, check *api.ReservationCheck) *api.Report {
-	outcome := &api.Outcome{SubCluster: check.SubCluster, Result: api.Result_RESULT_PLANNED, Message: check.Queue + " would admit it"}
+	result, verb := api.Result_RESULT_PLANNED, "admit"
 	if !check.Admitted {
-		outcome.Result, outcome.Message = api.Result_RESULT_REFUSED, check.Queue+" would refuse it"
+		result, verb = api.Result_RESULT_REFUSED, "refuse"
 	}
+	window := windowText(request.Definition.ArrivalMs, request.Definition.DeadlineMs)
+	outcome := &api.Outcome{SubCluster: check.SubCluster, Result: result, Message: check.Queue + " would " + verb + " it " + window}
 	words := append([]string{"reservations", "check"}, reservation.Flags(request.Queue, request.Definition)...)
 	if check.SubCluster != "" {
 		words = append(words, "-s", check.SubCluster)
@@ -101,12 +103,13 @@ func stageValue(stage *api.Stage) api.Value {
 }
 
 func (t *reportText) check(report *api.Report, check *api.ReservationCheck) {
-	t.whole(report)
+	t.outcome(report.Outcomes[0], 0)
+	t.objections(report)
 	if short := check.Shortfall; short != nil {
 		t.line("shortfall: ", shortfallText(short))
 	}
 	if fit := check.EarliestFit; fit != nil && !check.Admitted {
-		t.line("earliest fit: ", fmt.Sprintf("from %s to %s", api.Time(fit.ArrivalMs), api.Time(fit.DeadlineMs)))
+		t.line("earliest fit: ", windowText(fit.ArrivalMs, fit.DeadlineMs))
 	}
 	for _, stage := range check.LargestFit.GetStages() {
 		t.line("largest fit: ", "--stage "+reservation.FormatStage(stage))
@@ -117,6 +120,10 @@ func (t *reportText) check(report *api.Report, check *api.ReservationCheck) {
 		column("end", api.TypeTime, func(a allocation) api.Value { return api.Time(a.EndMs) }),
 		column("memory", api.TypeResource, func(a allocation) api.Value { return api.Amount(a.Resource) }),
 	)
+}
+
+func windowText(arrivalMs, deadlineMs int64) string {
+	return fmt.Sprintf("between %s and %s", api.Time(arrivalMs), api.Time(deadlineMs))
 }
 
 func shortfallText(short *api.Shortfall) string {

@@ -34,7 +34,8 @@ type Env struct {
 	TerminalWidth int
 	Now           func() time.Time
 	OpenFile      func(name string) (io.ReadCloser, error)
-	// Connect returns an *api.UsageError when the target is missing, ambiguous or malformed.
+	// Connect returns an *api.UsageError when the target is missing, ambiguous or malformed. The connection must
+	// outlive ctx, so that an interrupted change can end and be recorded.
 	Connect func(ctx context.Context, target api.Target) (api.DeckClient, io.Closer, error)
 	Version string
 }

@@ -20,7 +20,7 @@ yarndeck --rm east=rm1:8088 --rm west=rm2:8088 status -o json`,
 		showsFailures: true,
 		layout: output.Layout[*api.Status]{
 			Cut:   []string{"error"},
-			Spare: []string{"error", "version", "scheduler"},
+			Spare: []string{"error", "version", output.Vcores, "scheduler"},
 			Reveal: func(row *api.Status, column string) bool {
 				return column == "state" && row.State != "" && row.State != api.MemberRunning
 			},

@@ -19,8 +19,8 @@ const (
 
 // strip is one aligned run of cells down a table.
 type strip struct {
-	column, title string
-	right, loose  bool
+	column, title        string
+	right, loose, vcores bool
 	// texts and tones stay nil while every cell is empty.
 	texts []string
 	tones []Tone
@@ -62,19 +62,37 @@ func (g *grid) fit(spare []string) (leftOut []string) {
 	if !g.fits() {
 		g.stacked, g.cutAt = true, narrowestCut
 	}
-	for _, name := range spare {
-		if g.fits() {
-			break
-		}
-		before := len(g.strips)
-		if g.strips = slices.DeleteFunc(g.strips, func(s *strip) bool { return s.column == name }); len(g.strips) < before {
-			leftOut = append(leftOut, name)
-		}
-	}
+	leftOut = g.shed(spare)
 	least := g.cutAt
 	for g.cutAt = max(least, g.screen.Width); g.cutAt > least && !g.fits(); {
 		g.cutAt--
 	}
+	return leftOut
+}
+
+// shed leaves out spare columns until the grid fits, then takes back those that a later, wider one made room for.
+func (g *grid) shed(spare []string) (leftOut []string) {
+	all := g.strips
+	fitsWithout := func(names []string) bool {
+		g.strips = slices.DeleteFunc(slices.Clone(all), func(s *strip) bool {
+			return slices.Contains(names, s.column) || s.vcores && slices.Contains(names, Vcores)
+		})
+		return g.fits()
+	}
+	for _, name := range spare {
+		present := slices.ContainsFunc(all, func(s *strip) bool { return s.column == name || s.vcores && name == Vcores })
+		if present && !fitsWithout(leftOut) {
+			leftOut = append(leftOut, name)
+		}
+	}
+	defer func(cutAt int) { g.cutAt = cutAt }(g.cutAt)
+	g.cutAt = roomyCut // not at the cost of the texts
+	for i := len(leftOut) - 1; i >= 0; i-- {
+		if fewer := slices.Delete(slices.Clone(leftOut), i, i+1); fitsWithout(fewer) {
+			leftOut = fewer
+		}
+	}
+	fitsWithout(leftOut)
 	return leftOut
 }
 
@@ -134,7 +152,7 @@ func (g *grid) write(out *bufio.Writer) {
 func (g *grid) appendCell(line []byte, text string, tone Tone, width int, right bool) []byte {
 	taken := cellWidth(text)
 	if taken > width {
-		text = g.screen.cut(text, width)
+		text = g.screen.Cut(text, width)
 		taken = cellWidth(text)
 	}
 	text = g.screen.Paint(tone, text)

@@ -64,7 +64,8 @@ func wrapAtSpaces(text string, room int) string {
 	return wrapped.String()
 }
 
-func (s Screen) cut(text string, width int) string {
+// Cut shortens text to a width, and marks the place.
+func (s Screen) Cut(text string, width int) string {
 	if s.ASCII {
 		return ansi.Truncate(text, width, "...")
 	}

@@ -14,6 +14,9 @@ import (
 // NotApplicable stands for a figure that has no meaning in its row.
 const NotApplicable = "n/a"
 
+// Vcores stands, in Layout.Spare, for the vcores of every resource column.
+const Vcores = "vcores"
+
 // Cell is a value as a table shows it.
 type Cell struct {
 	// Text is, for a resource, the memory; Vcores and Others hold the rest of it.
@@ -86,7 +89,7 @@ func (t *Table[R]) strips(column api.Column[R]) []*strip {
 		right:  column.Type == api.TypeInteger || column.Type == api.TypeDecimal || column.Type == api.TypeResource,
 		loose:  column.Type == api.TypeList || slices.Contains(t.Layout.Cut, column.Name),
 	}
-	vcores := &strip{column: column.Name, title: "VC", right: true}
+	vcores := &strip{column: column.Name, title: "VC", right: true, vcores: true}
 	others := &strip{column: column.Name, title: "OTHER", loose: true}
 	for i, row := range t.rows {
 		cell := plainCell(column.Type, column.Get(row))
