@@ -8,6 +8,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"yarndeck/backend/api"
+	"yarndeck/views"
 )
 
 // Headless runs a dashboard with no terminal, one message at a time on the caller's goroutine, for tests and benchmarks.
@@ -71,9 +72,17 @@ func (h *Headless) Drain() bool {
 	}
 }
 
-// Await handles replies until the screen shows a text, or the dashboard's context ends.
+// Await handles replies until the screen shows a text and waits for no sub-cluster, or the dashboard's context ends.
 func (h *Headless) Await(text string) error {
-	for !strings.Contains(h.Text(), text) {
+	loading := func() bool {
+		for feed := range h.model.watches {
+			if feed.Loading() {
+				return true
+			}
+		}
+		return false
+	}
+	for loading() || !strings.Contains(h.Text(), text) {
 		select {
 		case msg := <-h.inbox:
 			h.Send(msg)
@@ -89,6 +98,9 @@ func (h *Headless) Frame() string { return h.frame }
 
 // Text is the latest frame without its styles.
 func (h *Headless) Text() string { return ansi.Strip(h.frame) }
+
+// Actions lists what a key can do now.
+func (h *Headless) Actions() []views.Action { return h.model.Actions() }
 
 // HasQuit reports whether the user has asked to leave.
 func (h *Headless) HasQuit() bool { return h.quit }

@@ -67,6 +67,11 @@ func (f *Feed) Receive(page *api.Page) {
 // Fail notes that the stream has ended. The last rows stay, and say so.
 func (f *Feed) Fail(cause string) { f.broken = cause }
 
+// Loading reports whether the backend, or any sub-cluster, has yet to answer or fail for the first time.
+func (f *Feed) Loading() bool { return f.page == nil || slices.ContainsFunc(f.page.Sources, awaited) }
+
+func awaited(source *api.Source) bool { return source.AsOfMs == 0 && source.Error == "" }
+
 // answered reports whether the page belongs to the very latest query.
 func (f *Feed) answered() bool { return f.page != nil && f.page.Tag == f.query.GetTag() }
 
@@ -111,7 +116,7 @@ func (f *Feed) troubles(shared *Shared) []widget.Line {
 	for _, source := range f.page.GetSources() {
 		name, old := source.SubCluster, shared.since(source.AsOfMs)
 		switch {
-		case source.AsOfMs == 0 && source.Error == "":
+		case awaited(source):
 			lines = append(lines, widget.Styled(theme.Muted, "◌ waiting for "+name+"…"))
 		case source.AsOfMs == 0:
 			lines = append(lines, widget.Styled(theme.Bad, "✕ nothing from "+name+": "+source.Error))

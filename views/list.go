@@ -268,11 +268,10 @@ func (l *list[R]) drawDetails(c widget.Canvas, lines int) widget.Canvas {
 
 func drawFields(c widget.Canvas, title string, details []widget.Field) {
 	pane := widget.Pane{Title: widget.Styled(theme.Bold, title)}
-	lines := widget.FieldGrid(details, c.Width-4)
-	if len(lines) > c.Height-2 {
+	if !widget.DrawFields(pane.Draw(c).Inset(1), details) {
 		pane.Footer = muted("d for more")
+		pane.Draw(c)
 	}
-	pane.Draw(c).Inset(1).WriteLines(lines)
 }
 
 // roomy is lines on a screen tall enough to spare them, and otherwise 0.

@@ -59,9 +59,9 @@ func (q *queues) queueColumns(visible []*api.Queue) []widget.Column[*api.Queue] 
 		return func(r row) widget.Line { return memory(of(r)) }
 	}
 	due := widget.Column[row]{Title: "FAIR", Sort: "fair_share", Key: "F", Right: true, Cell: size(row.Entitlement)}
-	barTitle := "USED ┃ FAIR SHARE"
+	barTitle := "USED ┃ FAIR"
 	if !fair {
-		due.Title, due.Sort, barTitle = "GUARANTEE", "min", "USED ┃ GUARANTEE"
+		due.Title, due.Sort, barTitle = "GUARANTEE", "min", "USED ┃ DUE"
 	} else if slices.ContainsFunc(visible, func(r row) bool { return r != nil && onCapacity(r) }) {
 		due.Title, barTitle = "DUE", "USED ┃ DUE"
 	}
@@ -129,7 +129,7 @@ func nextRank(queue *api.Queue) widget.Line {
 		return nil
 	case queue.Next == nil:
 		return fairOnly(func(*api.Queue) widget.Line { return unknown() })(queue)
-	case *queue.Next == 1:
+	case *queue.Next == 1 && queue.Demand.GetMemoryMb() > queue.Used.GetMemoryMb():
 		return widget.Styled(theme.Accent|theme.Bold, "→ 1")
 	}
 	return muted(number(int64(*queue.Next)))

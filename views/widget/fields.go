@@ -21,26 +21,33 @@ func FieldLines(fields []Field, width int) []Line {
 	return lines
 }
 
-// FieldGrid sets fields in as many columns as fit, reading downwards. Those too long for a column come first, each on a
-// line of its own.
-func FieldGrid(fields []Field, width int) []Line {
+// DrawFields sets fields in as many columns as fit, reading downwards, and reports whether all of them did. One that is too
+// long for a column gets a line of its own: above the columns if no other comes before it, and otherwise below.
+func DrawFields(c Canvas, fields []Field) (complete bool) {
 	const valueWidth = 22
 	nameWidth := widestName(fields)
-	columns := max(1, width/(nameWidth+valueWidth+fieldGap))
-	columnWidth := width / columns
-	var lines, short []Line
+	columns := max(1, c.Width/(nameWidth+valueWidth+fieldGap))
+	columnWidth := min(c.Width/columns, nameWidth+2*valueWidth)
+	var above, short, below []Line
 	for _, field := range fields {
-		if line := field.line(nameWidth); line.Width() > columnWidth-fieldGap {
-			lines = append(lines, line)
-		} else {
+		switch line := field.line(nameWidth); {
+		case line.Width() <= columnWidth-fieldGap:
 			short = append(short, line)
+		case len(short) == 0:
+			above = append(above, line)
+		default:
+			below = append(below, line)
 		}
 	}
-	grid := make([]Line, (len(short)+columns-1)/columns)
-	for i, line := range short {
-		grid[i%len(grid)] = grid[i%len(grid)].Pad(i / len(grid) * columnWidth).Then(line)
+	needed := (len(short) + columns - 1) / columns
+	rows := min(needed, max(1, c.Height-len(above)-min(len(below), c.Height/3)))
+	c.WriteLines(above)
+	for i, line := range short[:min(len(short), rows*columns)] {
+		c.Write(i/rows*columnWidth, len(above)+i%rows, line)
 	}
-	return append(lines, grid...)
+	_, rest := c.SplitTop(len(above) + rows)
+	rest.WriteLines(below)
+	return len(above)+needed+len(below) <= c.Height
 }
 
 func (f Field) line(nameWidth int) Line {

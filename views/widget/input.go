@@ -40,7 +40,7 @@ func (i *Input) Draw(c Canvas, focused bool) int {
 	var before, after string
 	if focused {
 		caret := i.editor.Position()
-		first := max(0, caret-c.Width+1)
+		first := min(caret, max(0, caret-c.Width+1))
 		for first < caret && Plain(string(text[first:caret])).Width() >= c.Width {
 			first++
 		}

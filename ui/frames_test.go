@@ -1,0 +1,115 @@
+package ui_test
+
+import (
+	"math/rand/v2"
+	"regexp"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+	"unicode"
+
+	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
+
+	"yarndeck/backend/api"
+)
+
+// places has the keys that lead from the start to every screen, and to every kind of dialog.
+func places() []string {
+	return []string{
+		"1", "1 tab", "1 tab tab", "2", "2 ctrl+w >", "3", "3 right space", "4", "4 space / e", "4 / e enter", "5", "6", "7", "8",
+		"2 enter", "3 enter", "?", ":", "s", "A", "A down enter", "4 o", "4 d", "5 t", "5 Q", "3 a", "3 ctrl+d", "7 x",
+		"6 enter", "6 enter enter", "4 L", "4 L g p u enter", "4 L g p u enter y", "4 L g p u enter y esc 8",
+	}
+}
+
+func TestGoldenFrames(t *testing.T) {
+	for name, keys := range map[string]string{
+		"overview": "1", "queues": "2 j j", "labels": "3 j space", "nodes": "4 space", "preview": "4 L g p u enter",
+	} {
+		inSmall(t, func(u user) {
+			u.press(keys)
+			golden(u.t, "testdata/"+name+".txt", regexp.MustCompile(` +\n`).ReplaceAllString(u.Text()+"\n", "\n"))
+		})
+	}
+}
+
+func (u user) resize(width, height int) {
+	u.t.Helper()
+	u.Send(tea.WindowSizeMsg{Width: width, Height: height})
+	u.fills(width, height)
+}
+
+func (u user) fills(width, height int) {
+	u.t.Helper()
+	lines := strings.Split(u.Text(), "\n")
+	if len(lines) != height {
+		u.t.Fatalf("%d lines at %dx%d:\n%s", len(lines), width, height, u.Text())
+	}
+	for _, line := range lines {
+		if ansi.StringWidth(line) != width {
+			u.t.Fatalf("%q does not fill %dx%d", line, width, height)
+		}
+	}
+}
+
+func TestEveryPlaceFillsEverySize(t *testing.T) {
+	for _, keys := range places() {
+		inSmall(t, func(u user) {
+			u.press(keys)
+			for _, width := range []int{1, 2, 5, 9, 30, 79, 80, 160} {
+				for _, height := range []int{1, 2, 5, 8, 13, 24, 50} {
+					u.resize(width, height)
+				}
+			}
+			u.sees("DEMO")
+		})
+	}
+}
+
+func TestPlainTerminalsGetNoColourAndOnlyASCII(t *testing.T) {
+	colour := regexp.MustCompile(`\x1b\[[0-9;]*[349][0-9]`)
+	for _, keys := range places() {
+		synctest.Test(t, func(t *testing.T) {
+			u := sitAt(t, connect(t, small(t)), "LANG=C", "NO_COLOR=please")
+			u.press(keys)
+			if strings.ContainsFunc(u.Frame(), func(r rune) bool { return r > unicode.MaxASCII }) || colour.MatchString(u.Frame()) {
+				t.Errorf("after %q: %q", keys, u.Frame())
+			}
+		})
+	}
+}
+
+func TestRandomKeysNeverBreakAFrame(t *testing.T) {
+	keys := strings.Fields(`1 2 3 4 5 6 7 8 j j k h l g G pgdown space space enter enter esc esc esc tab / : ? o d c s p t x a L A y u r
+		M N ctrl+w ctrl+r ctrl+d < > backspace 日`)
+	synctest.Test(t, func(t *testing.T) {
+		u := sitAt(t, connect(t, api.Target{Demo: true}))
+		random := rand.New(rand.NewPCG(1, 2))
+		width, height := 80, 24
+		for range 1500 {
+			u.Press(keys[random.IntN(len(keys))])
+			switch random.IntN(20) {
+			case 0:
+				width, height = 1+random.IntN(130), 1+random.IntN(40)
+				u.resize(width, height)
+			case 1, 2, 3, 4:
+				u.wait(time.Millisecond)
+			}
+			u.fills(width, height)
+		}
+	})
+}
+
+func TestAQuietClusterKeepsItsFrame(t *testing.T) {
+	inSmall(t, func(u user) {
+		u.press("2")
+		before := u.Frame()
+		for range 20 {
+			if u.wait(time.Second); u.Frame() != before {
+				u.t.Fatalf("the frame changed to:\n%s", u.Text())
+			}
+		}
+	})
+}

@@ -1,0 +1,49 @@
+package ui_test
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"yarndeck/views"
+)
+
+// TestKeyTable gathers the actions of every place into the manual.
+func TestKeyTable(t *testing.T) {
+	const manual, marker = "../docs/screens.md", "<!-- The rest is written by: go test ./ui -update -->\n"
+	var groups []string
+	byGroup := map[string][]views.Action{}
+	for _, keys := range places() {
+		inSmall(t, func(u user) {
+			u.press(keys)
+			for _, action := range u.Actions() {
+				group, _, _ := strings.Cut(action.Name, ".")
+				if !slices.Contains(groups, group) {
+					groups = append(groups, group)
+				}
+				known := slices.IndexFunc(byGroup[group], func(other views.Action) bool { return other.Name == action.Name })
+				if known < 0 {
+					byGroup[group] = append(byGroup[group], action)
+				} else if other := byGroup[group][known]; other.Help != action.Help || other.Keys[0] != action.Keys[0] {
+					t.Errorf("two actions are named %s", action.Name)
+				}
+			}
+		})
+	}
+	rank := func(group string) int { return slices.Index([]string{"list", "move", "go", "app"}, group) }
+	slices.SortStableFunc(groups, func(a, b string) int { return rank(b) - rank(a) })
+	table := "\n| Action | Keys | What it does |\n|---|---|---|\n"
+	for _, group := range groups {
+		for _, action := range byGroup[group] {
+			table += fmt.Sprintf("| `%s` | `%s` | %s |\n", action.Name, strings.Join(action.Keys, "` `"), action.Help)
+		}
+	}
+	text, err := os.ReadFile(manual)
+	if err != nil {
+		t.Fatal(err)
+	}
+	prose, _, _ := strings.Cut(string(text), marker)
+	golden(t, manual, prose+marker+table)
+}
