@@ -2,6 +2,7 @@ package reservation
 
 import (
 	"cmp"
+	"math"
 
 	"yarndeck/backend/api"
 )
@@ -17,6 +18,15 @@ func (a amount) minus(b amount) amount   { return amount{a.memory - b.memory, a.
 func (a amount) times(n int64) amount    { return amount{a.memory * n, a.vcores * n} }
 func (a amount) fitsIn(b amount) bool    { return a.memory <= b.memory && a.vcores <= b.vcores }
 
+// percent is a part of a, with Hadoop's rounding.
+func (a amount) percent(percent float32) amount {
+	part := float64(percent / 100)
+	return amount{int64(float64(a.memory) * part), int64(float64(a.vcores) * part)}
+}
+
+// holds is how many of a gang fit in a, in both resources.
+func (a amount) holds(gang amount) int64 { return min(a.memory/gang.memory, a.vcores/gang.vcores) }
+
 // kind is one of the two resources.
 type kind int
 
@@ -31,6 +41,9 @@ func (a amount) of(k kind) int64 {
 	}
 	return a.vcores
 }
+
+// String is the name that a Shortfall uses.
+func (k kind) String() string { return [...]string{"memory_mb", "vcores"}[k] }
 
 // format writes a quantity of this resource for people.
 func (k kind) format(n int64) string {
@@ -85,4 +98,30 @@ func (c calculator) shares(a amount) (ofMemory, ofVcores float64) {
 		ofVcores = float64(a.vcores) / float64(c.capacity.vcores)
 	}
 	return ofMemory, ofVcores
+}
+
+// gangs is how many of a gang the planner believes fit in free. It looks at one resource, so it can be too many.
+func (c calculator) gangs(free, gang amount) int64 {
+	quotient := float32(free.memory) / float32(gang.memory)
+	if c.dominant {
+		freeMemory, freeVcores := c.shares(free)
+		gangMemory, gangVcores := c.shares(gang)
+		quotient = float32(max(0, freeMemory, freeVcores) / max(gangMemory, gangVcores))
+	}
+	if math.IsNaN(float64(quotient)) {
+		return 0
+	}
+	return int64(math.Floor(min(float64(quotient), maxCount)))
+}
+
+// busy is the part of the capacity that a load takes.
+func (c calculator) busy(load amount) float64 {
+	var part float32
+	if load.memory != 0 {
+		part = float32(load.memory) / float32(c.capacity.memory)
+	}
+	if c.dominant && load.vcores != 0 {
+		part = max(part, float32(load.vcores)/float32(c.capacity.vcores))
+	}
+	return float64(part)
 }

@@ -1,22 +1,141 @@
 // Package reservation holds YARN's rules for reservations, and reads requests as people write them. It is pure: the
 // time is always an argument, and no argument is changed.
+//
+// Validation is stricter than Hadoop's and reports every violation. The planner and the sharing policy predict what a
+// ResourceManager with the default agent and policy will do, so they keep its rounding and its oddities, and name those
+// where they decide the answer. Only memory and vcores are planned.
 package reservation
 
 import (
+	"cmp"
 	"time"
+
+	"google.golang.org/protobuf/proto"
 
 	"yarndeck/backend/api"
 )
 
-// Check reports every reason that the plan has to refuse a definition's form. A nil plan is a queue that has none.
+// The points that a verdict, and each search for an alternative, may visit.
+const (
+	verdictWork = 10_000_000
+	searchWork  = 2_000_000
+)
+
+// Asker is who a prediction is for.
+type Asker struct {
+	// User's bookings count towards the caps. Empty is the owner of Replaces, or else a user without bookings.
+	User string
+	// Replaces is the id of the reservation that the request updates, if any.
+	Replaces string
+}
+
+// Check is Plan.Check for a single question from a user without bookings. A nil plan is a queue that has none.
 func Check(plan *api.ReservationPlan, definition *api.ReservationDefinition, now time.Time) *api.ReservationCheck {
-	v := validator{plan: plan, definition: definition, now: now}
-	if plan == nil {
-		v.noPlan("the queue")
+	return CheckAs(plan, definition, now, Asker{})
+}
+
+// CheckAs is Plan.Check for a single question.
+func CheckAs(plan *api.ReservationPlan, definition *api.ReservationDefinition, now time.Time, asker Asker) *api.ReservationCheck {
+	return Prepare(plan).Check(definition, now, asker)
+}
+
+// Check predicts whether a request is admitted, and where it goes; for a recurring one the allocations are its first
+// occurrence, by the clock. On a refusal it offers a later window, within a year, and a smaller request. Messages give
+// times in now's location.
+func (p *Plan) Check(definition *api.ReservationDefinition, now time.Time, asker Asker) *api.ReservationCheck {
+	form := validator{plan: p.message, definition: definition, now: now}
+	replaced := bookedIn(p.message, asker.Replaces)
+	if p.message == nil {
+		form.noPlan("the queue")
+	} else if asker.Replaces != "" {
+		form.Findings = ValidateDelete(asker.Replaces, p.message)
 	}
-	v.all()
+	check, _ := (&question{validator: form, view: p.viewFor(asker.User, replaced)}).answer()
+	return check
+}
+
+// Submit plans a new reservation. It returns the booking for the caller to store, which is nil unless the check admits
+// it. Repeating a booked id and definition returns the booking that is already in the plan.
+func (p *Plan) Submit(id, user string, definition *api.ReservationDefinition, now time.Time) (*api.Reservation, *api.ReservationCheck) {
+	q := question{validator: validator{plan: p.message, definition: definition, now: now}, view: p.viewFor(user, nil)}
+	if p.message == nil {
+		q.noPlan("the queue")
+	}
+	if booked := q.newID(id); booked != nil {
+		if q.all(); len(q.Violations) > 0 {
+			return nil, q.report()
+		}
+		return booked, q.report()
+	}
+	return q.book(id)
+}
+
+// Update plans a booked reservation afresh. It returns the booking that replaces the old one, or nil as Submit does.
+// As in Hadoop, the booking passes to the user who updates it; an empty user keeps the owner.
+func (p *Plan) Update(id, user string, definition *api.ReservationDefinition, now time.Time) (*api.Reservation, *api.ReservationCheck) {
+	replaced := bookedIn(p.message, id)
+	form := validator{Findings: ValidateDelete(id, p.message), plan: p.message, definition: definition, now: now}
+	return (&question{validator: form, view: p.viewFor(user, replaced)}).book(id)
+}
+
+// question is one request put to a plan.
+type question struct {
+	validator
+	*view
+	// formViolations counts the violations that were found before planning.
+	formViolations int
+}
+
+func (q *question) report() *api.ReservationCheck {
 	return &api.ReservationCheck{
-		SubCluster: plan.GetSubCluster(), Queue: plan.GetQueue(), Capacity: plan.GetCapacity(),
-		Admitted: len(v.Violations) == 0, Violations: v.Violations, Warnings: v.Warnings,
+		SubCluster: q.message.GetSubCluster(), Queue: q.message.GetQueue(), Capacity: proto.CloneOf(q.message.GetCapacity()),
+		Admitted: len(q.Violations) == 0, Violations: q.Violations, Warnings: q.Warnings,
 	}
+}
+
+func (q *question) answer() (*api.ReservationCheck, placement) {
+	q.all()
+	if q.flaw != nil {
+		q.refuse("plan-unreadable", q.flaw.Error())
+	}
+	if len(q.sound) > 0 {
+		q.checkStageSizes()
+	}
+	if q.formViolations = len(q.Violations); q.formViolations > 0 {
+		return q.refusal(q.gangShortfall()), placement{}
+	}
+	q.work = verdictWork
+	placed, refused := q.admit(q.definition)
+	if refused != nil {
+		return q.refusal(q.explain(refused)), placement{}
+	}
+	if placed.lostFrom != 0 {
+		q.warn("Hadoop drops the part of a recurring booking that runs past the end of a period, here at " +
+			q.clock(placed.lostFrom) + "; keep the window to one side of that time")
+	}
+	check := q.report()
+	check.Allocations = placed.held.allocations()
+	check.EarliestFit = &api.TimeWindow{ArrivalMs: q.definition.ArrivalMs, DeadlineMs: q.definition.DeadlineMs}
+	return check, placed
+}
+
+func (q *question) refusal(shortfall *api.Shortfall) *api.ReservationCheck {
+	window, smaller := q.earliestFit(), q.largestFit()
+	check := q.report()
+	check.Shortfall, check.EarliestFit, check.LargestFit = shortfall, window, smaller
+	return check
+}
+
+func (q *question) book(id string) (*api.Reservation, *api.ReservationCheck) {
+	check, placed := q.answer()
+	if !check.Admitted {
+		return nil, check
+	}
+	period, _ := periodOf(q.definition)
+	definition := proto.CloneOf(q.definition)
+	definition.Recurrence = cmp.Or(definition.Recurrence, "0")
+	return &api.Reservation{
+		SubCluster: q.message.SubCluster, Id: canonicalID(id), Queue: q.message.Queue, User: q.user,
+		AcceptedMs: q.now.UnixMilli(), Definition: definition, Allocations: placed.offsets(period).allocations(),
+	}, check
 }

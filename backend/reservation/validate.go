@@ -44,11 +44,7 @@ func (f *Findings) warn(message string) { f.Warnings = append(f.Warnings, messag
 // has none. Repeating a booked id with the same definition is valid.
 func ValidateSubmit(id, queue string, plan *api.ReservationPlan, definition *api.ReservationDefinition, now time.Time) Findings {
 	v := validator{plan: plan, definition: definition, now: now}
-	if v.id(id) {
-		if _, booked := Find([]*api.ReservationPlan{plan}, id); booked != nil && !SameDefinition(booked.Definition, definition) {
-			v.refuse("id-taken", booked.Id+" is already booked with another definition; update it instead")
-		}
-	}
+	v.newID(id)
 	if queue == "" {
 		v.refuse("no-queue", "no queue is named")
 	} else if plan == nil {
@@ -68,25 +64,33 @@ func ValidateUpdate(id string, plan *api.ReservationPlan, definition *api.Reserv
 // ValidateDelete checks that the id names a booked reservation. The plan is the one that Find gives.
 func ValidateDelete(id string, plan *api.ReservationPlan) Findings {
 	var v validator
-	if v.id(id) {
-		if _, booked := Find([]*api.ReservationPlan{plan}, id); booked == nil {
-			v.unknownID(id)
-		}
+	if v.id(id) && bookedIn(plan, id) == nil {
+		v.refuse("unknown-id", canonicalID(id)+" is not booked; it may have ended or been deleted")
 	}
 	return v.Findings
 }
 
 // Find returns a booked reservation and its plan, or two nils.
 func Find(plans []*api.ReservationPlan, id string) (*api.ReservationPlan, *api.Reservation) {
-	id = canonicalID(id)
 	for _, plan := range plans {
-		for _, booked := range plan.GetReservations() {
-			if booked.GetId() == id {
-				return plan, booked
-			}
+		if booked := bookedIn(plan, id); booked != nil {
+			return plan, booked
 		}
 	}
 	return nil, nil
+}
+
+func bookedIn(plan *api.ReservationPlan, id string) *api.Reservation {
+	if id == "" {
+		return nil
+	}
+	id = canonicalID(id)
+	for _, booked := range plan.GetReservations() {
+		if booked.GetId() == id {
+			return booked
+		}
+	}
+	return nil
 }
 
 // SameDefinition reports whether two definitions are equal, whichever way each spells "does not recur".
@@ -140,6 +144,8 @@ type validator struct {
 	plan       *api.ReservationPlan
 	definition *api.ReservationDefinition
 	now        time.Time
+	// sound holds the indexes of the stages whose numbers are fit to calculate with.
+	sound []int
 }
 
 func (v *validator) clock(ms int64) string {
@@ -156,8 +162,16 @@ func (v *validator) id(id string) bool {
 	return err == nil
 }
 
-func (v *validator) unknownID(id string) {
-	v.refuse("unknown-id", api.CleanText(id)+" is not booked; it may have ended or been deleted")
+// newID checks a submit's id, and returns the booking that already has it.
+func (v *validator) newID(id string) *api.Reservation {
+	if !v.id(id) {
+		return nil
+	}
+	booked := bookedIn(v.plan, id)
+	if booked != nil && !SameDefinition(booked.Definition, v.definition) {
+		v.refuse("id-taken", booked.Id+" is already booked with another definition; update it instead")
+	}
+	return booked
 }
 
 func (v *validator) noPlan(queue string) {
@@ -177,12 +191,12 @@ func (v *validator) all() {
 	if api.Word(d.Interpreter) == "" {
 		v.refuse("no-interpreter", "the interpreter is missing: choose all, any, order or order-no-gap")
 	}
-	sound := v.stages()
+	v.stages()
 	if hasWindow {
-		v.length(sound)
+		v.length()
 	}
 	if v.plan.GetCapacity() != nil {
-		v.gangs(sound, hasWindow)
+		v.gangSizes(hasWindow)
 	}
 	v.recurrence(hasWindow)
 }
@@ -207,23 +221,21 @@ func (v *validator) window() bool {
 	return arrival < deadline
 }
 
-// stages checks each stage's numbers, and returns the indexes of the stages that are fit to calculate with.
-func (v *validator) stages() (sound []int) {
+func (v *validator) stages() {
 	stages := v.definition.Stages
 	if len(stages) == 0 {
 		v.refuse("no-stages", "the request has no stages")
 	} else if len(stages) > maxStages {
 		v.refuse("too-many-stages", fmt.Sprintf("the request has %d stages; the limit is %d", len(stages), maxStages))
-		return nil
+		return
 	}
 	for i, stage := range stages {
 		before := len(v.Violations)
 		v.stage(i+1, stage)
 		if len(v.Violations) == before {
-			sound = append(sound, i)
+			v.sound = append(v.sound, i)
 		}
 	}
-	return sound
 }
 
 func (v *validator) stage(number int, stage *api.Stage) {
@@ -251,9 +263,9 @@ func (v *validator) stage(number int, stage *api.Stage) {
 }
 
 // length compares the window, and what is left of it, with the stages' durations.
-func (v *validator) length(sound []int) {
+func (v *validator) length() {
 	d := v.definition
-	needed := leastLength(d, sound, 1)
+	needed := leastLength(d, v.sound, 1)
 	if window := d.DeadlineMs - d.ArrivalMs; window < needed {
 		v.refuse("window-too-short", fmt.Sprintf("the window is %s, and the stages need at least %s",
 			FormatDuration(window), FormatDuration(needed)))
@@ -289,12 +301,12 @@ func leastLength(d *api.ReservationDefinition, stages []int, step int64) (length
 
 func roundUp(ms, step int64) int64 { return (ms + step - 1) / step * step }
 
-// gangs compares each gang with the plan. Under "any", one stage that could be placed is enough.
-func (v *validator) gangs(sound []int, hasWindow bool) {
+// gangSizes compares each gang with the plan. Under "any", one stage that could be placed is enough.
+func (v *validator) gangSizes(hasWindow bool) {
 	d, calc := v.definition, calculatorOf(v.plan)
 	anyOne := d.Interpreter == api.Interpreter_INTERPRETER_ANY
 	window, feasible := d.DeadlineMs-d.ArrivalMs, false
-	for _, i := range sound {
+	for _, i := range v.sound {
 		gang := gangOf(d.Stages[i])
 		tooLarge := calc.greater(gang, calc.capacity)
 		feasible = feasible || !tooLarge && (!hasWindow || d.Stages[i].DurationMs <= window)
@@ -313,7 +325,7 @@ func (v *validator) gangs(sound []int, hasWindow bool) {
 			v.warn(message)
 		}
 	}
-	if anyOne && !feasible && len(sound) > 0 {
+	if anyOne && !feasible && len(v.sound) > 0 {
 		v.refuse("no-feasible-stage", "no stage fits both the window and the plan's capacity")
 	}
 }

@@ -59,6 +59,9 @@ func rulesFor(text string) []string {
 		"greater than the recurrence": {"window-exceeds-period"}, "must be divisible": {"period-not-divisor"},
 		"exact multiple": {"uneven-gangs"}, "maxAlloc": {"container-too-large"},
 		"not-positive": {"not-positive"}, "no-capability": {"no-capability"}, "no-interpreter": {"no-interpreter"},
+		"cannot be satisfied": {"no-room", "user-cap", "window-too-short"}, "ORDER_NO_GAP": {"gap"},
+		"overcommitted": {"no-room", "user-cap", "overbooked"}, "merge failed": {"overbooked"},
+		"Integral": {"average-cap", "average-overflow"},
 		"overflow": {"too-large"}, "any-infeasible": {"no-feasible-stage", "window-empty"},
 	} {
 		if strings.Contains(text, phrase) {
@@ -108,4 +111,56 @@ func TestReservationVectors(t *testing.T) {
 			t.Errorf("line %d: got %v; Hadoop says %q, fault %q", line+1, got, c.Error, c.Fault)
 		}
 	}
+}
+
+type recordedPlan struct {
+	Now, Window    int64
+	Capacity       pair
+	MaxAllocation  pair `json:"max_allocation"`
+	Calculator     string
+	InstantPercent float32 `json:"instant_percent"`
+	AveragePercent float32 `json:"average_percent"`
+	Submits        []struct {
+		User, Error string
+		Definition  *recordedDefinition
+		Accepted    bool
+		Allocation  [][4]int64
+	}
+}
+
+func (r *recordedPlan) plan() *api.ReservationPlan {
+	return &api.ReservationPlan{
+		Queue: "root.plan", Capacity: r.Capacity.resource(), MaxAllocation: r.MaxAllocation.resource(),
+		Dominant: r.Calculator == "dominant", InstantPercent: r.InstantPercent, AveragePercent: r.AveragePercent, WindowMs: r.Window,
+	}
+}
+
+func rowsOf(allocations []*api.Allocation) (rows [][4]int64) {
+	for _, a := range allocations {
+		rows = append(rows, [4]int64{a.StartMs, a.EndMs, a.Resource.MemoryMb, a.Resource.Vcores})
+	}
+	return rows
+}
+
+func TestAdmissionVectors(t *testing.T) {
+	for line, c := range vectors.Load[recordedPlan](t, "admissions") {
+		plan := c.plan()
+		for i, submit := range c.Submits {
+			booked, check := Prepare(plan).Submit(ID{1, int64(i)}.String(), submit.User, submit.Definition.definition(), time.UnixMilli(c.Now))
+			if got := rowsOf(booked.GetAllocations()); check.Admitted != submit.Accepted || !slices.Equal(got, submit.Allocation) {
+				t.Errorf("line %d, submit %d: got %v %v; Hadoop says %v %q", line+1, i+1, got, check.Violations, submit.Allocation, submit.Error)
+				break
+			}
+			if check.Admitted {
+				plan.Reservations = append(plan.Reservations, booked)
+			} else if !reportsOneOf(check.Violations, rulesFor(submit.Error)) && !refusedByForm(check) {
+				t.Errorf("line %d, submit %d: refused for %v; Hadoop says %q", line+1, i+1, check.Violations, submit.Error)
+			}
+		}
+	}
+}
+
+// refusedByForm reports a violation that is found here before planning, and that Hadoop meets later or never.
+func refusedByForm(check *api.ReservationCheck) bool {
+	return reportsOneOf(check.Violations, []string{"uneven-gangs", "container-too-large", "no-feasible-stage"})
 }

@@ -1,0 +1,91 @@
+package reservation
+
+import (
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"yarndeck/backend/api"
+)
+
+// earliestFit looks for an admitted window that starts at or after both the arrival and now. It has the length asked
+// for, unless that is too short for the stages' durations: then it has the length that an empty plan would need.
+func (q *question) earliestFit() *api.TimeWindow {
+	d := q.definition
+	if !q.onlyBreaks("deadline-past", "window-empty", "window-too-short", "no-feasible-stage") {
+		return nil
+	}
+	from := d.ArrivalMs
+	if now := q.now.UnixMilli(); from < now {
+		from = roundUp(now, q.step)
+	}
+	empty := q.searchOnEmptyPlan(from)
+	if empty == nil {
+		return nil
+	}
+	q.work = searchWork
+	arrival, found := q.searchFor(d, empty.length).earliest(from)
+	if found && arrival+empty.length <= maxTimeMs {
+		return &api.TimeWindow{ArrivalMs: arrival, DeadlineMs: arrival + empty.length}
+	}
+	if q.work.spent() {
+		q.warn("the search for a later window stopped at " + q.clock(arrival) + ", having reached its limit of work")
+	}
+	return nil
+}
+
+// searchOnEmptyPlan settles the window's length. It returns nil if even a plan without bookings refuses the request.
+func (q *question) searchOnEmptyPlan(from int64) *search {
+	d := q.definition
+	empty := (&view{Plan: q.Plan, work: searchWork}).searchFor(d, d.DeadlineMs-d.ArrivalMs)
+	if empty.period > 0 {
+		from = roundUp(from, empty.period)
+	}
+	if empty.length < leastLength(d, q.sound, q.step) {
+		room, _ := empty.room(from, from+searchRangeMs, 0)
+		empty.length = roundUp(empty.soonestEnd(room, from, from+searchRangeMs)-from, q.step)
+	}
+	if !empty.offerable(empty.at(from), q.now) {
+		return nil
+	}
+	return empty
+}
+
+// largestFit cuts every stage's containers by the same fraction, as little as it can, until the window admits them.
+func (q *question) largestFit() *api.ReservationDefinition {
+	if !q.onlyBreaks("gang-too-large", "no-feasible-stage", "uneven-gangs") {
+		return nil
+	}
+	var whole int64
+	for _, stage := range q.definition.Stages {
+		whole = max(whole, stage.Containers)
+	}
+	q.work = searchWork
+	part := largest(whole, func(part int64) bool { return q.offerable(scaled(q.definition, part, whole), q.now) })
+	if q.work.spent() {
+		q.warn("the search for a smaller request stopped early, having reached its limit of work")
+	}
+	if part == 0 {
+		return nil
+	}
+	return proto.CloneOf(scaled(q.definition, part, whole))
+}
+
+// scaled keeps part/whole of each stage's containers, and at least one. A gang shrinks only when it is the last.
+func scaled(d *api.ReservationDefinition, part, whole int64) *api.ReservationDefinition {
+	smaller := shallowCopy(d)
+	smaller.Stages = make([]*api.Stage, len(d.Stages))
+	for i, stage := range d.Stages {
+		containers := max(1, stage.Containers*part/whole)
+		gang := min(stage.Concurrency, containers)
+		smaller.Stages[i] = &api.Stage{
+			Capability: stage.Capability, Containers: containers / gang * gang, Concurrency: gang, DurationMs: stage.DurationMs,
+		}
+	}
+	return smaller
+}
+
+// onlyBreaks reports whether the request's form breaks no rule but these.
+func (q *question) onlyBreaks(rules ...string) bool {
+	return !slices.ContainsFunc(q.Violations[:q.formViolations], func(v *api.Violation) bool { return !slices.Contains(rules, v.Rule) })
+}
