@@ -130,8 +130,10 @@ type PolicyBook struct {
 	RoutingLagMs int64 `protobuf:"varint,4,opt,name=routing_lag_ms,json=routingLagMs,proto3" json:"routing_lag_ms,omitempty"`
 	// Why policies cannot be changed here; empty when they can.
 	ReadOnlyReason string `protobuf:"bytes,5,opt,name=read_only_reason,json=readOnlyReason,proto3" json:"read_only_reason,omitempty"`
-	unknownFields  protoimpl.UnknownFields
-	sizeCache      protoimpl.SizeCache
+	// Why some stored policies may be missing from the list; empty when it is complete.
+	Gap           string `protobuf:"bytes,6,opt,name=gap,proto3" json:"gap,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *PolicyBook) Reset() {
@@ -195,6 +197,13 @@ func (x *PolicyBook) GetRoutingLagMs() int64 {
 func (x *PolicyBook) GetReadOnlyReason() string {
 	if x != nil {
 		return x.ReadOnlyReason
+	}
+	return ""
+}
+
+func (x *PolicyBook) GetGap() string {
+	if x != nil {
+		return x.Gap
 	}
 	return ""
 }
@@ -659,14 +668,15 @@ const file_routing_proto_rawDesc = "" +
 	"\x10AmrmWeightsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x02R\x05value:\x028\x01B\x11\n" +
-	"\x0f_headroom_alpha\"\xde\x01\n" +
+	"\x0f_headroom_alpha\"\xf0\x01\n" +
 	"\n" +
 	"PolicyBook\x12/\n" +
 	"\bpolicies\x18\x01 \x03(\v2\x13.yarndeck.v1.PolicyR\bpolicies\x12/\n" +
 	"\bfallback\x18\x02 \x01(\v2\x13.yarndeck.v1.PolicyR\bfallback\x12\x1e\n" +
 	"\vread_lag_ms\x18\x03 \x01(\x03R\treadLagMs\x12$\n" +
 	"\x0erouting_lag_ms\x18\x04 \x01(\x03R\froutingLagMs\x12(\n" +
-	"\x10read_only_reason\x18\x05 \x01(\tR\x0ereadOnlyReason\"\x8a\x02\n" +
+	"\x10read_only_reason\x18\x05 \x01(\tR\x0ereadOnlyReason\x12\x10\n" +
+	"\x03gap\x18\x06 \x01(\tR\x03gap\"\x8a\x02\n" +
 	"\x05Route\x12\x1f\n" +
 	"\vsub_cluster\x18\x01 \x01(\tR\n" +
 	"subCluster\x12\x1b\n" +

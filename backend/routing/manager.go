@@ -1,0 +1,111 @@
+// Package routing holds the rules of federation policies: their stored forms, what an edit may say, and where a policy
+// sends an application and its containers. It does no I/O, and never changes its arguments.
+package routing
+
+import (
+	"slices"
+	"strings"
+)
+
+const (
+	managerPackage = "org.apache.hadoop.yarn.server.federation.policies.manager."
+	managerSuffix  = "PolicyManager"
+)
+
+// DefaultManager is the one that Hadoop routes by when neither the store nor the site names another.
+const DefaultManager = "UniformBroadcast"
+
+// weightedManager is given to a policy whose present manager has no use for weights. It alone reads all three settings.
+const weightedManager = "WeightedLocality"
+
+// homeRule is how the Router picks an application's home.
+type homeRule uint8
+
+const (
+	homeUniform homeRule = iota
+	homeByHash
+	homeByPriority
+	homeByWeight
+	homeRejected
+)
+
+// askRule is how an application's requests for containers are spread.
+type askRule uint8
+
+const (
+	askEverywhere askRule = iota
+	askAtHome
+	askByWeight
+	askRejected
+)
+
+// manager is one of Hadoop's pairs of a router policy and an AMRM policy.
+type manager struct {
+	name string
+	home homeRule
+	ask  askRule
+}
+
+func managers() []manager {
+	return []manager{
+		{weightedManager, homeByWeight, askByWeight},
+		{"WeightedHome", homeByWeight, askAtHome},
+		{"PriorityBroadcast", homeByPriority, askEverywhere},
+		{DefaultManager, homeUniform, askEverywhere},
+		{"HashBroadcast", homeByHash, askEverywhere},
+		{"Home", homeUniform, askAtHome},
+		{"RejectAll", homeRejected, askRejected},
+	}
+}
+
+// usesWeights is also true of exactly those managers that a Router agrees to save.
+func (m manager) usesWeights() bool { return m.home == homeByWeight || m.home == homeByPriority }
+
+// managerNamed takes a short name as a policy holds it.
+func managerNamed(name string) (manager, bool) {
+	all := managers()
+	if i := slices.IndexFunc(all, func(m manager) bool { return m.name == name }); i >= 0 {
+		return all[i], true
+	}
+	return manager{}, false
+}
+
+// managerTyped takes a short or class name in any case, with or without hyphens.
+func managerTyped(typed string) (manager, bool) {
+	name := strings.ToLower(strings.NewReplacer("-", "", "_", "", " ", "").Replace(typed))
+	name = strings.TrimSuffix(strings.TrimPrefix(name, managerPackage), strings.ToLower(managerSuffix))
+	for _, m := range managers() {
+		if strings.EqualFold(m.name, name) {
+			return m, true
+		}
+	}
+	return manager{}, false
+}
+
+// SavableManagers lists the managers that an edit may name: those that use weights.
+func SavableManagers() (names []string) {
+	for _, m := range managers() {
+		if m.usesWeights() {
+			names = append(names, m.name)
+		}
+	}
+	return names
+}
+
+// ManagerClass is the Java class of a policy's manager.
+func ManagerClass(name string) string {
+	if _, known := managerNamed(name); known {
+		return managerPackage + name + managerSuffix
+	}
+	return name
+}
+
+// ManagerName is the inverse of ManagerClass.
+func ManagerName(class string) string {
+	for _, m := range managers() {
+		if ManagerClass(m.name) == class {
+			return m.name
+		}
+	}
+	return class
+}

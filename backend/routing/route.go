@@ -1,0 +1,173 @@
+package routing
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"yarndeck/backend/api"
+)
+
+// AnyQueue is the key of the policy for every queue that has none of its own.
+const AnyQueue = "*"
+
+// defaultQueue is what an application that names no queue is routed as.
+const defaultQueue = "default"
+
+// Member is what routing needs to know of a sub-cluster.
+type Member struct {
+	// State is the registered one; empty counts as active.
+	ID, State string
+	// Silent means that it does not answer. The Router goes by the registered state, and chooses it all the same.
+	Silent bool
+	// Free stands in for the headroom that it would report to an application; nil is unknown.
+	Free *api.Resource
+}
+
+func (m Member) active() bool { return m.State == "" || m.State == api.MemberRunning }
+
+// Find returns the policy that is stored for exactly this queue, or nil.
+func Find(book *api.PolicyBook, queue string) *api.Policy {
+	for _, policy := range book.GetPolicies() {
+		if policy.Queue == queue {
+			return policy
+		}
+	}
+	return nil
+}
+
+func queuesOf(policies []*api.Policy) []string {
+	queues := make([]string, len(policies))
+	for i, policy := range policies {
+		queues[i] = policy.Queue
+	}
+	return queues
+}
+
+// Route says where a new application of the queue would make its home, and where it would ask for containers.
+func Route(book *api.PolicyBook, members []Member, queue string) *api.Routing {
+	queue = cmp.Or(queue, defaultQueue)
+	return routeWith(book, members, queue, Find(book, queue))
+}
+
+// routeWith is Route with own, which may be nil, in place of the queue's stored policy.
+func routeWith(book *api.PolicyBook, members []Member, queue string, own *api.Policy) *api.Routing {
+	policy, source := lookUp(book, queue, own)
+	members = slices.SortedFunc(slices.Values(members), func(a, b Member) int { return strings.Compare(a.ID, b.ID) })
+	active := slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return !m.active() })
+	routing := &api.Routing{Policy: policy}
+	var homes, asks shares
+	m, known := managerNamed(policy.GetManager())
+	if known {
+		homes, routing.Refusal = m.homes(policy, active, queue)
+		asks = m.asks(policy, active, homes)
+		source += ": " + m.describe(policy)
+	} else {
+		source += ": " + whyUnknown(policy)
+	}
+	routing.Explanation = api.CleanText(source)
+	for _, member := range members {
+		route := &api.Route{SubCluster: member.ID, Chance: homes.of(member), Containers: asks.of(member)}
+		if m.usesWeights() || !known {
+			route.RouterWeight, route.AmrmWeight = weightOf(policy.GetRouterWeights(), member), weightOf(policy.GetAmrmWeights(), member)
+		}
+		route.Note = note(member, route, m)
+		routing.Routes = append(routing.Routes, route)
+	}
+	return routing
+}
+
+// lookUp follows the Router: the queue exactly as it is spelt, then "*", then the site's setting.
+func lookUp(book *api.PolicyBook, queue string, own *api.Policy) (policy *api.Policy, source string) {
+	if own != nil {
+		return own, queue + " has its own policy"
+	}
+	source = queue + " has no policy"
+	twin, rooted := strings.CutPrefix(queue, "root.")
+	if !rooted {
+		twin = "root." + queue
+	}
+	if Find(book, twin) != nil {
+		source += " (that of " + twin + " is only for that spelling)"
+	} else if book.GetGap() != "" {
+		source += " that could be listed"
+	}
+	if general := Find(book, AnyQueue); general != nil && queue != AnyQueue {
+		return general, source + ", so that of * applies"
+	}
+	return book.GetFallback(), source + ", so the site's applies"
+}
+
+func whyUnknown(policy *api.Policy) string {
+	if policy.GetManager() == "" {
+		return cmp.Or(policy.GetFault(), "it cannot be read")
+	}
+	return policy.Manager + " is not one of Hadoop's managers, so its choices are unknown"
+}
+
+func (m manager) describe(policy *api.Policy) string {
+	home := [...]string{
+		homeUniform:    "picks a home at random, ignoring weights",
+		homeByHash:     "picks a home by the queue's name, ignoring weights",
+		homeByPriority: "makes the highest weight the home",
+		homeByWeight:   "picks a home at random by weight",
+		homeRejected:   "refuses every application",
+	}[m.home]
+	ask := [...]string{
+		askEverywhere: ", and asks for containers everywhere",
+		askAtHome:     ", and asks for containers there",
+		askByWeight:   ", and splits containers by AMRM weight and headroom (alpha " + FormatNumber(policy.GetHeadroomAlpha()) + ")",
+		askRejected:   "",
+	}[m.ask]
+	return m.name + " " + home + ask
+}
+
+func weightOf(weights map[string]float32, member Member) *float32 {
+	if weight, listed := weights[member.ID]; listed {
+		return &weight
+	}
+	return nil
+}
+
+func note(member Member, route *api.Route, m manager) string {
+	switch {
+	case !member.active():
+		return "not active: " + member.State
+	case member.Silent && (route.Chance == nil || route.GetChance() > 0):
+		return "silent, but the Router still chooses it"
+	case member.Silent:
+		return "silent"
+	case m.home == homeByPriority && route.Chance == nil:
+		return "tied for the highest weight; Hadoop always picks the same one"
+	case m.usesWeights() && !(route.GetRouterWeight() > 0):
+		return "no router weight"
+	case m.home == homeByPriority && route.GetChance() == 0:
+		return "another has a higher weight"
+	}
+	return ""
+}
+
+// Choose picks the home of one application, given a draw from 0 up to 1. Of homes that are tied in priority it takes the
+// first by id.
+func Choose(book *api.PolicyBook, members []Member, queue string, draw float64) (id string, err error) {
+	routing := Route(book, members, queue)
+	if routing.Refusal != "" {
+		return "", errors.New(routing.Refusal)
+	}
+	if _, known := managerNamed(routing.Policy.GetManager()); !known {
+		return "", errors.New(routing.Explanation)
+	}
+	for _, route := range routing.Routes {
+		if route.Chance == nil {
+			return route.SubCluster, nil
+		}
+		if *route.Chance > 0 {
+			id = route.SubCluster
+			if draw -= *route.Chance; draw < 0 {
+				break
+			}
+		}
+	}
+	return id, nil
+}

@@ -1,0 +1,135 @@
+package routing
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"yarndeck/backend/api"
+)
+
+// sumSlack is how far from 1 weights may add up and be left as they are. The Router allows 1e-6, on the digits that Java
+// prints, which need not be ours.
+const sumSlack = 8e-7
+
+// ParseWeights reads "east:70,west:30", "east=7 west=3" or "east:70%", with any spacing. A percentage becomes a fraction.
+// Whether the numbers make sense is for Plan to say.
+func ParseWeights(text string) (map[string]float32, error) {
+	weights := map[string]float32{}
+	percentages := 0
+	for _, word := range weightWords(text) {
+		id, number, found := strings.Cut(word, ":")
+		if !found || id == "" {
+			return nil, fmt.Errorf("%s is not a sub-cluster with its weight, as in east:70,west:30", quote(word))
+		}
+		if _, again := weights[id]; again {
+			return nil, fmt.Errorf("%s is given twice", quote(id))
+		}
+		number, percent := strings.CutSuffix(number, "%")
+		weight, err := parseNumber(number)
+		if err != nil {
+			return nil, fmt.Errorf("the weight of %s: %w", quote(id), err)
+		}
+		if percent {
+			weight = float32(decimal(weight) / 100)
+			percentages++
+		}
+		weights[id] = weight
+	}
+	if len(weights) == 0 {
+		return nil, errors.New("no weights are given: write them as in east:70,west:30")
+	}
+	if percentages > 0 && percentages < len(weights) {
+		return nil, errors.New("only some weights have a % sign: put it on all or on none")
+	}
+	return weights, nil
+}
+
+// weightWords splits at commas, semicolons and spaces, but not at the spaces within one id:weight.
+func weightWords(text string) []string {
+	text = strings.Join(strings.Fields(strings.ReplaceAll(text, "=", ":")), " ")
+	text = strings.NewReplacer(" : ", ":", " :", ":", ": ", ":", " %", "%").Replace(text)
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+}
+
+// parseNumber reads a number too large for a weight as infinite.
+func parseNumber(text string) (float32, error) {
+	n, err := strconv.ParseFloat(strings.TrimSpace(text), 32)
+	if err != nil && !errors.Is(err, strconv.ErrRange) {
+		return 0, fmt.Errorf("%s is not a number", quote(text))
+	}
+	return float32(n), nil
+}
+
+// FormatWeights writes "east:0.7,west:0.3", sorted by id, as both ParseWeights and the Router read it.
+func FormatWeights(weights map[string]float32) string {
+	var pairs []string
+	for _, id := range sortedIDs(weights) {
+		pairs = append(pairs, id+":"+FormatNumber(weights[id]))
+	}
+	return strings.Join(pairs, ",")
+}
+
+// FormatNumber writes a weight or alpha with the fewest digits that keep its value.
+func FormatNumber(n float32) string { return strconv.FormatFloat(float64(n), 'f', -1, 32) }
+
+// Flags lists the arguments that follow "policy set", the queue first, for what the policy says.
+func Flags(policy *api.Policy) []string {
+	words := []string{policy.Queue}
+	if len(policy.RouterWeights) > 0 {
+		words = append(words, "--router-weights", FormatWeights(policy.RouterWeights))
+	}
+	if len(policy.AmrmWeights) > 0 {
+		words = append(words, "--amrm-weights", FormatWeights(policy.AmrmWeights))
+	}
+	if policy.HeadroomAlpha != nil {
+		words = append(words, "--alpha", FormatNumber(*policy.HeadroomAlpha))
+	}
+	if policy.Manager != "" {
+		words = append(words, "--manager", policy.Manager)
+	}
+	return words
+}
+
+// normalise scales valid weights to add up to 1. Rounding moves each by at most one part in 2^23, and so their sum by no
+// more: well within sumSlack, so that a second pass changes nothing.
+func normalise(weights map[string]float32) map[string]float32 {
+	ids := sortedIDs(weights)
+	sum := 0.0
+	for _, id := range ids {
+		sum += decimal(weights[id])
+	}
+	if math.Abs(sum-1) <= sumSlack {
+		sum = 1
+	}
+	scaled := make(map[string]float32, len(weights))
+	for _, id := range ids {
+		scaled[id] = max(0, weights[id]) // without the sign of -0
+		if sum != 1 {
+			scaled[id] = float32(decimal(scaled[id]) / sum)
+		}
+	}
+	return scaled
+}
+
+// decimal is the number that was typed, and that the Router adds up: 0.1 and not 0.10000000149.
+func decimal(n float32) float64 {
+	if !finite(n) {
+		return float64(n)
+	}
+	return api.Decimal32(n).Decimal
+}
+
+func finite(n float32) bool { return math.Abs(float64(n)) <= math.MaxFloat32 }
+
+func sortedIDs[V float32 | ~[]byte](weights map[string]V) []string {
+	return slices.Sorted(maps.Keys(weights))
+}
+
+// quote shows another's text within a one-line message.
+func quote(text string) string { return fmt.Sprintf("%.60q", text) }
