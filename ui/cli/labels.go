@@ -54,6 +54,6 @@ yarndeck --demo labels map --unlabelled -o csv`,
 			return cell
 		}},
 	})
-	cmd.Flags().BoolVar(&scope.Unlabelled, "unlabelled", false, "the nodes that have no label too")
+	cmd.Flags().BoolVar(&scope.Unlabelled, "unlabelled", false, "the nodes that have no label, besides those with a LABEL named")
 	return cmd
 }
