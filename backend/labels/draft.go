@@ -110,7 +110,7 @@ func (d *draft) finish(refused []*api.Violation) Edit {
 	edit := Edit{Delta: delta, Add: delta.Added, Replace: d.replaces(ids), Remove: namesOf(delta.Removed)}
 	edit.Impact = d.impact()
 	edit.Summary, edit.Details = summary(delta), details(delta)
-	edit.Warnings = append(d.warnings, d.cautions(edit)...)
+	edit.Warnings = slices.Concat(d.warnings, d.cautions(edit))
 	return edit
 }
 
