@@ -109,7 +109,7 @@ func TestAFrozenMemberHoldsUpNothing(t *testing.T) {
 		u.press("y")
 		u.sees("the preview has not arrived yet")
 		u.press("esc 4")
-		u.sees("e1:", "waiting for west", "in 1 of 2")
+		u.sees("e1:", "waiting for west", "from 1 of 2")
 		u.wait(15 * time.Second)
 		u.sees("nothing from west")
 		u.press("s w e s t enter")

@@ -39,37 +39,26 @@ func reachable(actions []views.Action) []views.Action {
 	return kept
 }
 
-// helpSection is the heading that an action is listed under.
-func (m *Model) helpSection(action views.Action) string {
-	switch group, _, _ := strings.Cut(action.Name, "."); group {
-	case "app":
-		return "Anywhere"
-	case "go":
-		return "Screens"
-	case "move":
-		return "Moving"
-	}
-	return "In " + m.screen().Crumb()
+func group(action views.Action) string {
+	name, _, _ := strings.Cut(action.Name, ".")
+	return name
 }
 
 func (m *Model) help() views.Layer {
-	const keyWidth, leastColumn = 14, 50
-	var sections [][]widget.Line
-	places := map[string]int{}
+	const keyWidth, leastColumn = 15, 50
+	own := widget.Styled(theme.Bold, "In "+m.screen().Crumb())
+	sections := [][]widget.Line{{own}, {widget.Styled(theme.Bold, "Anywhere")}, {widget.Styled(theme.Bold, "Moving")}, {widget.Styled(theme.Bold, "Screens")}}
 	for _, action := range reachable(m.Actions()) {
-		heading := m.helpSection(action)
-		if _, seen := places[heading]; !seen {
-			places[heading] = len(sections)
-			sections = append(sections, []widget.Line{widget.Styled(theme.Bold, heading)})
-		}
-		sections[places[heading]] = append(sections[places[heading]], helpLine(action, keyWidth))
+		section := &sections[slices.Index([]string{"app", "move", "go"}, group(action))+1]
+		*section = append(*section, helpLine(action, keyWidth))
 	}
 	return views.NewSheet("Keys", func(width int) []widget.Line {
-		columns := make([][]widget.Line, max(1, width/leastColumn))
+		columns := make([][]widget.Line, min(2, max(1, width/leastColumn)))
 		for _, section := range sections {
-			shortest := &columns[slices.IndexFunc(columns, func(c []widget.Line) bool {
-				return !slices.ContainsFunc(columns, func(other []widget.Line) bool { return len(other) < len(c) })
-			})]
+			shortest := &columns[0]
+			if last := &columns[len(columns)-1]; len(*last) < len(*shortest) {
+				shortest = last
+			}
 			if len(*shortest) > 0 {
 				*shortest = append(*shortest, nil)
 			}

@@ -18,10 +18,10 @@ func (m *Model) palette() views.Layer {
 	items = append(items, views.Item{Label: "all", Note: "show every sub-cluster", Run: views.Do(func() { m.setScope("") })})
 	items = append(items, views.AdminItems(m.shared)...)
 	for _, action := range m.Actions() {
-		group, verb, _ := strings.Cut(action.Name, ".")
-		if group == "go" || group == "move" {
+		if group(action) == "go" || group(action) == "move" {
 			continue
 		}
+		_, verb, _ := strings.Cut(action.Name, ".")
 		item := views.Item{Label: verb, Note: action.Help, Key: keyLabel(action.Keys[0]), Unavailable: action.Unavailable, Run: action.Run}
 		if item.Aliases = []string{action.Name}; action.Name == "app.quit" {
 			item.Aliases = append(item.Aliases, "q", "q!", "exit")

@@ -50,6 +50,7 @@ func (m *Model) reconcile() tea.Cmd {
 	for feed, w := range m.watches {
 		if !slices.Contains(feeds, feed) {
 			w.stop()
+			feed.Close()
 			delete(m.watches, feed)
 		}
 	}
@@ -59,16 +60,23 @@ func (m *Model) reconcile() tea.Cmd {
 // reload has everything on screen polled now.
 func (m *Model) reload() {
 	for _, w := range m.watches {
-		query := proto.CloneOf(w.sent)
-		query.Reload = true
-		w.post(query)
+		w.post(reloading(w.sent))
 	}
+}
+
+func reloading(query *api.Query) *api.Query {
+	query = proto.CloneOf(query)
+	query.Reload = true
+	return query
 }
 
 // post is called only from Update, so there is room once the outbox has been emptied.
 func (w *watch) post(query *api.Query) {
 	select {
-	case <-w.outbox:
+	case superseded := <-w.outbox:
+		if superseded.Reload {
+			query = reloading(query)
+		}
 	default:
 	}
 	w.outbox <- query

@@ -172,5 +172,5 @@ func (a *apps) queueForm() Effect {
 
 func (a *apps) Draw(c widget.Canvas) {
 	scope := widget.Join(widget.Plain(cmp.Or(a.queue, "every queue")), widget.Plain(a.states.name))
-	a.draw(a.drawDetails(c, roomy(c, 6)), a.pane("Apps", true, scope))
+	a.draw(a.drawDetails(c, roomy(c, linesFor(c, 12)+2)), a.pane("Apps", true, scope))
 }

@@ -20,8 +20,8 @@ func newAudit(shared *Shared) Screen {
 				{Title: "TIME", Sort: "time", Drop: 2, Cell: func(r *api.Report) widget.Line { return value(api.Time(r.TimeMs)) }},
 				{Title: "AGE", Right: true, Cell: func(r *api.Report) widget.Line { return shared.age(r.TimeMs) }},
 				{Title: "ACTOR", Sort: "actor", Min: 10, Drop: 1, Cell: func(r *api.Report) widget.Line { return widget.Plain(r.Actor) }},
-				{Title: "COMMAND", Sort: "command", Min: 26, Cell: func(r *api.Report) widget.Line { return widget.Plain(r.Command) }},
-				{Title: "OUTCOMES", Sort: "outcomes", Min: 22, Cell: tally},
+				{Title: "COMMAND", Sort: "command", Min: 22, Cell: func(r *api.Report) widget.Line { return widget.Plain(r.Command) }},
+				{Title: "OUTCOMES", Sort: "outcomes", Min: 28, Cell: tally},
 			}
 		},
 	})}

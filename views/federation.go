@@ -160,16 +160,15 @@ func latencyChart(status *api.Status, width, height int) []widget.Line {
 	return widget.Chart(history(status, func(s *api.Sample) float64 { return s.LatencyMs / scale }), width, height, theme.Good)
 }
 
-// drawHistory charts a sub-cluster's latest polls.
-func drawHistory(c widget.Canvas, status *api.Status) {
-	chart := func(c widget.Canvas, title string, top widget.Line, of func(*api.Status, int, int) []widget.Line) {
-		name := widget.Join(widget.Styled(theme.Bold, title), muted("last "+api.Count(len(status.History), "poll")))
-		room := widget.Pane{Title: name, Note: muted("up to ").Then(top)}.Draw(c).Inset(1)
-		room.WriteLines(of(status, room.Width, room.Height))
+// drawChart shows a sub-cluster's latest polls in a pane. Top is what a full column stands for.
+func drawChart(c widget.Canvas, status *api.Status, title string, top widget.Line, chart func(*api.Status, int, int) []widget.Line) {
+	pane := widget.Pane{
+		Title:  widget.Join(widget.Styled(theme.Bold, title), widget.Plain(status.SubCluster)),
+		Note:   muted("up to ").Then(top),
+		Footer: muted("last " + api.Count(len(status.History), "poll")),
 	}
-	left, right := c.SplitLeft(c.Width / 2)
-	chart(left, "Memory", memory(status.Capacity), memoryChart)
-	chart(right, "Latency", milliseconds(new(latencyScale(status))), latencyChart)
+	room := pane.Draw(c).Inset(1)
+	room.WriteLines(chart(status, room.Width, room.Height))
 }
 
 func (f federation) Crumb() string { return "federation" }
@@ -202,13 +201,26 @@ func conditionAction(statuses *list[*api.Status]) Action {
 }
 
 func (f federation) Draw(c widget.Canvas) {
-	const detailLines, leastChart = 9, 5
-	if status, ok := f.selected(); ok {
-		if spare := c.Height - (f.matched() + 3) - (detailLines + 2); spare >= leastChart {
-			var charts widget.Canvas
-			c, charts = c.SplitTop(c.Height - spare)
-			drawHistory(charts, status)
+	const leastChart = 7
+	lines := linesFor(c, 12) + 2
+	if spare := c.Height - (f.matched() + 4) - (lines + 2); spare >= leastChart && f.matched() > 0 {
+		var charts widget.Canvas
+		c, charts = c.SplitTop(c.Height - spare)
+		f.drawCharts(charts, min(f.matched(), spare/leastChart))
+	}
+	f.draw(f.drawDetails(c, lines), f.pane("Federation", true))
+}
+
+// drawCharts has a band for each of so many sub-clusters, the cursor's among them.
+func (f federation) drawCharts(c widget.Canvas, count int) {
+	first := widget.Follow(0, f.cursor, count, f.matched())
+	for i := range count {
+		var band widget.Canvas
+		band, c = c.SplitTop(c.Height / (count - i))
+		if status := f.at(first + i); status != nil {
+			left, right := band.SplitLeft(band.Width / 2)
+			drawChart(left, status, "Memory", memory(status.Capacity), memoryChart)
+			drawChart(right, status, "Latency", milliseconds(new(latencyScale(status))), latencyChart)
 		}
 	}
-	f.draw(f.drawDetails(c, detailLines), f.pane("Federation", true))
 }

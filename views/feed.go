@@ -20,6 +20,8 @@ type Feed struct {
 	page  *api.Page
 	// mistake is what the backend found wrong with the query, and broken why the stream ended.
 	mistake, broken string
+	// settled is set once every sub-cluster has been heard from on the present stream.
+	settled bool
 	// received, if set, is called after each new page.
 	received func()
 }
@@ -62,7 +64,11 @@ func (f *Feed) Receive(page *api.Page) {
 	if f.received != nil {
 		f.received()
 	}
+	f.settled = !f.Loading()
 }
+
+// Close notes that the feed has left the screen. Its rows are kept for its return.
+func (f *Feed) Close() { f.settled = false }
 
 // Fail notes that the stream has ended. The last rows stay, and say so.
 func (f *Feed) Fail(cause string) { f.broken = cause }
@@ -96,7 +102,7 @@ func (f *Feed) count() widget.Line {
 		line = line.Add(theme.Muted, "/"+number(f.page.Total))
 	}
 	if given < asked && f.query.GetKind() != api.Kind_KIND_STATUS {
-		line = line.Add(theme.Warn, fmt.Sprintf(" in %d of %d", given, asked))
+		line = widget.Join(line, widget.Styled(theme.Warn, fmt.Sprintf("from %d of %d", given, asked)))
 	}
 	return line
 }

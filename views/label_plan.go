@@ -3,46 +3,91 @@ package views
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"yarndeck/backend/api"
 	"yarndeck/theme"
 	"yarndeck/views/widget"
 )
 
-// mapPlan is a page of the label map laid out for a width. It is made once for each page, not for each frame.
+// mapRoom is the space that a label map is laid out for.
+type mapRoom struct {
+	width, height int
+	compact       bool
+}
+
+// tight is a pane too narrow for rack names, or for spaces between cells.
+func (r mapRoom) tight() bool { return r.compact && r.width < 40 }
+
+// mapPlan is a page of the label map laid out. It is made once for each page, not for each frame.
 type mapPlan struct {
-	width int
+	mapRoom
 	lines []widget.Line
 	// stops are in reading order.
 	stops []stop
 	// densest is the most nodes that one cell stands for.
 	densest int32
-
-	compact              bool
+	// pitch is the width of a cell and of the space after it, where the cursor's bracket goes.
+	pitch                int
 	nameWidth, rackWidth int
+	// captions names the cells, when there is room to.
+	captions map[*api.Cell]string
 }
 
-// cellPitch leaves a space after each cell, for the cursor's brackets.
-const cellPitch = 2
-
-func planMap(shared *Shared, page *api.Page, width int, compact bool) mapPlan {
-	plan := mapPlan{width: width, compact: compact}
+// planMap names each node if the whole map then still fits.
+func planMap(shared *Shared, page *api.Page, room mapRoom) mapPlan {
+	bare := mapPlan{mapRoom: room, pitch: len("x ")}
+	if room.tight() {
+		bare.pitch = 1
+	}
 	for _, partition := range page.GetPartitions() {
-		plan.nameWidth = max(plan.nameWidth, min(labelName(partition.Name).Width(), 24))
+		bare.nameWidth = max(bare.nameWidth, min(labelName(partition.Name).Width(), 24))
 		for _, rack := range partition.Racks {
-			plan.rackWidth = max(plan.rackWidth, min(widget.Plain(rackName(rack)).Width(), 24))
+			bare.rackWidth = max(bare.rackWidth, min(widget.Plain(rackName(rack)).Width(), 24))
 		}
 	}
+	named := bare
+	bare.add(shared, page)
+	if room.compact || bare.densest > 1 || len(bare.lines) > room.height {
+		return bare
+	}
+	named.captions = captions(bare.stops)
+	for _, caption := range named.captions {
+		named.pitch = max(named.pitch, widget.Plain(caption).Width()+len("x  100%  "))
+	}
+	if named.add(shared, page); len(named.lines) > room.height || 3+named.rackWidth+named.pitch > room.width {
+		return bare
+	}
+	return named
+}
+
+// captions calls a node by its host's first name, and by its whole id where that would not tell it apart.
+func captions(stops []stop) map[*api.Cell]string {
+	names, users := map[*api.Cell]string{}, map[string]int{}
+	for _, s := range stops {
+		if node := s.node(); node != nil {
+			names[s.cell] = node.Id[:strings.IndexAny(node.Id+":", ".:")]
+			users[api.RowID(node.SubCluster, names[s.cell])]++
+		}
+	}
+	for cell, name := range names {
+		if users[api.RowID(cell.Node.SubCluster, name)] > 1 || strings.Trim(name, "0123456789[") == "" {
+			names[cell] = cell.Node.Id
+		}
+	}
+	return names
+}
+
+func (p *mapPlan) add(shared *Shared, page *api.Page) {
 	subCluster := ""
 	for _, partition := range page.GetPartitions() {
 		status := shared.status(partition.SubCluster)
-		if partition.SubCluster != subCluster && !compact {
-			plan.addSubCluster(partition.SubCluster, status)
+		if partition.SubCluster != subCluster && !p.compact {
+			p.addSubCluster(partition.SubCluster, status)
 		}
 		subCluster = partition.SubCluster
-		plan.addPartition(partition, status)
+		p.addPartition(partition, status)
 	}
-	return plan
 }
 
 func (p *mapPlan) addSubCluster(id string, status *api.Status) {
@@ -89,19 +134,20 @@ func (p *mapPlan) addPartition(partition *api.Partition, status *api.Status) {
 
 // addCompact fits as many of the partition's facts on its heading as there is room for.
 func (p *mapPlan) addCompact(partition *api.Partition, name, nodes widget.Line) {
-	const roomy = 40
-	if len(p.lines) > 0 && p.width >= roomy {
+	if len(p.lines) > 0 && !p.tight() {
 		p.lines = append(p.lines, nil)
 		p.stops[len(p.stops)-1].line++
 	}
-	line := name.Add(theme.Plain, " ").Then(nodes)
+	line := widget.Plain(" ").Then(name).Add(theme.Plain, " ").Then(nodes)
 	for _, fact := range []widget.Line{memory(partition.Capacity), muted(sharing(partition))} {
-		if longer := widget.Join(line, fact); longer.Width() <= p.width {
-			line = longer
+		longer := widget.Join(line, fact)
+		if longer.Width() > p.width {
+			break
 		}
+		line = longer
 	}
 	p.lines = append(p.lines, line)
-	p.addRacks(partition, 0, p.width >= roomy && len(partition.Racks) <= 6)
+	p.addRacks(partition, 1, !p.tight() && len(partition.Racks) <= 6)
 }
 
 func rackName(rack *api.Rack) string {
@@ -126,7 +172,7 @@ func (p *mapPlan) addRacks(partition *api.Partition, indent int, named bool) {
 		line, x = widget.Line{}.Pad(to), to
 	}
 	for _, rack := range partition.Racks {
-		if x > indent && x+head+len(rack.Cells)*cellPitch-1 > p.width {
+		if x > indent && x+head+len(rack.Cells)*p.pitch > p.width {
 			wrap(indent)
 		}
 		if named {
@@ -134,18 +180,18 @@ func (p *mapPlan) addRacks(partition *api.Partition, indent int, named bool) {
 			line, x = line.Then(name), x+name.Width()
 		}
 		for i, cell := range rack.Cells {
-			if x >= p.width && i > 0 {
+			if x+p.pitch > p.width && i > 0 {
 				wrap(indent + head)
 			}
 			if !p.compact {
 				p.stops = append(p.stops, stop{partition, rack, cell, len(p.lines), x})
 			}
-			line, x = append(line, cellGlyph(cell)), x+cellPitch
+			line, x = line.Then(p.tile(cell)), x+p.pitch
 			p.densest = max(p.densest, cell.Nodes)
 		}
 		gap := 1
 		if named {
-			gap = (largest-len(rack.Cells))*cellPitch + 2
+			gap = (largest-len(rack.Cells))*p.pitch + 2
 		}
 		// Trailing spaces stop at the edge, where they would be cut with a mark.
 		line, x = line.Then(widget.Line{}.Pad(min(gap, p.width-x))), x+gap
@@ -155,23 +201,33 @@ func (p *mapPlan) addRacks(partition *api.Partition, indent int, named bool) {
 	}
 }
 
-func cellGlyph(cell *api.Cell) widget.Span {
-	glyph := func(style theme.Style, text string) widget.Span {
-		return widget.Span{Text: text, Style: style | theme.Graphic}
+func (p *mapPlan) tile(cell *api.Cell) widget.Line {
+	tile := cellGlyph(cell)
+	if p.captions == nil {
+		return tile.Pad(p.pitch)
 	}
+	load := ""
+	if cell.Node.InService() {
+		load = fmt.Sprintf("%.0f%%", cell.Load*100)
+	}
+	return tile.Add(theme.Plain, " "+p.captions[cell]).Add(theme.Muted, " "+load).Pad(p.pitch)
+}
+
+func cellGlyph(cell *api.Cell) widget.Line {
+	glyph := func(style theme.Style, text string) widget.Line { return widget.Styled(style|theme.Graphic, text) }
 	switch {
 	case cell.Gone == cell.Nodes:
-		return glyph(theme.Bad, "○ ")
+		return glyph(theme.Bad, "○")
 	case cell.Unhealthy+cell.Gone == cell.Nodes:
-		return glyph(theme.Bad, "✕ ")
+		return glyph(theme.Bad, "✕")
 	case cell.Unhealthy > 0:
-		return glyph(theme.Bad, "▲ ")
+		return glyph(theme.Bad, "▲")
 	case cell.Load == 0:
-		return glyph(theme.Muted, "□ ")
+		return glyph(theme.Muted, "□")
 	case theme.ForLoad(cell.Load) == theme.Good:
-		return glyph(theme.Good, "▣ ")
+		return glyph(theme.Good, "▣")
 	}
-	return glyph(theme.Warn, "■ ")
+	return glyph(theme.Warn, "■")
 }
 
 // firstOn is the index of the first stop on a line or after it.

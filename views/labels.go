@@ -2,9 +2,7 @@ package views
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
 
 	"yarndeck/backend/api"
 	"yarndeck/theme"
@@ -16,9 +14,7 @@ type labelMap struct {
 	search
 	// compact is the overview's form, where the cursor stops only at partitions.
 	compact bool
-	// room is about how many terminal cells the map has.
-	room  int
-	marks marks[*api.Node]
+	marks   marks[*api.Node]
 
 	plan        mapPlan
 	cursor, top int
@@ -31,21 +27,26 @@ func newLabels(shared *Shared) Screen { return newLabelMap(shared, false) }
 
 func newLabelMap(shared *Shared, compact bool) *labelMap {
 	m := &labelMap{compact: compact, marks: marks[*api.Node]{}}
-	m.search = search{shared: shared, sortable: columnNames(api.PartitionTable()), restart: func() { m.cursor, m.id = 0, "" }}
-	m.feed.received = func() { m.layOut(m.plan.width) }
+	m.search = search{shared: shared, sortable: columnNames(api.PartitionTable()), restart: func() { m.cursor, m.id, m.steered = 0, "", false }}
+	m.feed.received = m.layOut
 	return m
 }
 
 // layOut places the page's partitions and cells, and finds the cursor among them.
-func (m *labelMap) layOut(width int) {
-	m.plan = planMap(m.shared, m.feed.page, width, m.compact)
-	if i := slices.IndexFunc(m.plan.stops, func(s stop) bool { return s.id() == m.id }); i >= 0 {
+func (m *labelMap) layOut() {
+	m.plan = planMap(m.shared, m.feed.page, m.plan.mapRoom)
+	if i := slices.IndexFunc(m.plan.stops, func(s stop) bool { return s.id() == m.id }); i >= 0 && !m.arriving() {
 		m.cursor = i
 	}
-	m.moveTo(m.cursor)
+	m.place(m.cursor)
 }
 
 func (m *labelMap) moveTo(index int) {
+	m.steered = true
+	m.place(index)
+}
+
+func (m *labelMap) place(index int) {
 	m.cursor = max(0, min(index, len(m.plan.stops)-1))
 	m.id = m.current().id()
 }
@@ -67,18 +68,17 @@ func (m *labelMap) Legend() widget.Line {
 
 func (m *labelMap) Feeds() []*Feed {
 	const terminalCellsEach, leastCells = 5, 48
-	room := m.room
-	if !m.compact {
-		room = m.shared.Width * m.shared.Height
-		if m.subCluster() == "" {
-			room /= max(1, len(m.shared.Active()))
-		}
+	room := m.shared.Width * m.shared.Height
+	if m.compact {
+		room = labelPaneWidth(m.shared.Width) * m.shared.Height / 2
+	} else if m.subCluster() == "" {
+		room /= max(1, len(m.shared.Active()))
 	}
 	scope := &api.Scope{Unlabelled: true, Cells: int32(max(leastCells, room/terminalCellsEach))}
 	if m.feed.ask(m.query(api.Kind_KIND_LABEL_MAP, scope, len(m.marks) > 0)) {
 		m.restart()
 		m.marks.reset()
-		m.layOut(m.plan.width)
+		m.layOut()
 	}
 	return []*Feed{&m.feed}
 }
@@ -152,15 +152,16 @@ func (m *labelMap) mark() Effect {
 func (m *labelMap) Draw(c widget.Canvas) {
 	if at := m.current(); at.partition != nil && c.Height >= 16 {
 		var below widget.Canvas
-		c, below = c.SplitTop(c.Height - 5 - roomy(c, 1))
+		c, below = c.SplitTop(c.Height - 2 - max(3, roomy(c, linesFor(c, 9)+1)))
 		drawFields(below, at.name(), at.details(m.shared))
 	}
 	m.draw(c, m.pane("Labels", true))
 }
 
 func (m *labelMap) draw(c widget.Canvas, pane widget.Pane) {
-	if width := c.Width - 4; width != m.plan.width {
-		m.layOut(width)
+	if room := (mapRoom{c.Width - 4, c.Height - 2, m.compact}); room != m.plan.mapRoom {
+		m.plan.mapRoom = room
+		m.layOut()
 	}
 	if m.plan.densest > 1 {
 		pane.Footer = muted("up to " + number(int64(m.plan.densest)) + " a cell")
@@ -179,7 +180,7 @@ func (m *labelMap) draw(c widget.Canvas, pane widget.Pane) {
 	for _, line := range []int{at.line + 2, at.line - 2, at.line} {
 		m.top = widget.Follow(m.top, line, m.height, len(m.plan.lines))
 	}
-	room.Part(1, 0, room.Width, room.Height).WriteLines(m.plan.lines[m.top:])
+	room.Inset(1).WriteLines(m.plan.lines[m.top:])
 	for _, s := range m.plan.stopsOn(m.top, m.top+m.height) {
 		if len(m.marks) > 0 && s.node() != nil && m.marks.has(s.id()) {
 			room.Write(s.x+1, s.line-m.top, widget.Styled(theme.Mark, "◆"))
@@ -191,94 +192,6 @@ func (m *labelMap) draw(c widget.Canvas, pane widget.Pane) {
 		return
 	}
 	line.Write(at.x, 0, widget.Styled(theme.Bold, "["))
-	line.Write(at.x+2, 0, widget.Styled(theme.Bold, "]"))
-	line.Part(at.x, 0, 3, 1).Highlight(theme.Selected)
-}
-
-// stop is a place for the cursor: a partition's heading, or one of its cells.
-type stop struct {
-	partition *api.Partition
-	rack      *api.Rack
-	cell      *api.Cell
-	line, x   int
-}
-
-func cellID(cell *api.Cell) string { return api.RowID(cell.Node.GetSubCluster(), cell.Node.GetId()) }
-
-func (s stop) id() string {
-	if s.cell != nil {
-		return cellID(s.cell)
-	}
-	return api.RowID(s.partition.GetSubCluster(), "label "+s.partition.GetName())
-}
-
-// node is nil unless the stop is exactly one node.
-func (s stop) node() *api.Node {
-	if s.cell.GetNodes() != 1 {
-		return nil
-	}
-	return s.cell.Node
-}
-
-func (s stop) name() string {
-	if s.cell != nil {
-		return s.cell.Node.GetId()
-	}
-	return cmp.Or(s.partition.GetName(), defaultPartition)
-}
-
-func (s stop) scope() *api.Scope {
-	scope := &api.Scope{Labels: []string{s.partition.Name}}
-	if s.rack.GetMerged() <= 1 {
-		scope.Rack = s.rack.GetName()
-	}
-	return scope
-}
-
-func (s stop) details(shared *Shared) []widget.Field {
-	var f fields
-	switch {
-	case s.node() != nil:
-		return nodeDetails(s.node())
-	case s.cell != nil:
-		f.add("Nodes", widget.Plain(number(int64(s.cell.Nodes))+", from this one on"))
-		f.add("Unhealthy", optional(&s.cell.Unhealthy))
-		f.add("Gone", optional(&s.cell.Gone))
-		f.add("Memory", percentBar(s.cell.Load, theme.ForLoad(s.cell.Load), 20))
-		f.add("Rack", widget.Plain(rackName(s.rack)))
-		f.add("Label", labelName(s.partition.Name))
-	case s.partition != nil:
-		if shared.status(s.partition.SubCluster).GetScheduler() == api.Scheduler_SCHEDULER_CAPACITY {
-			f.add("Queues", reach(s.partition))
-		}
-		f.add("Nodes", widget.Plain(fmt.Sprintf("%d running, %d down", s.partition.RunningNodes, s.partition.DownNodes)))
-		f.add("Use", widget.Plain(sharing(s.partition)))
-		f.add("Sub-cluster", widget.Plain(s.partition.SubCluster))
-		f.add("Capacity", amount(s.partition.Capacity))
-		f.add("Used", amount(s.partition.Used))
-	}
-	return f
-}
-
-// reach names the Capacity queues that may use a partition.
-func reach(partition *api.Partition) widget.Line {
-	const most = 200
-	if len(partition.Queues) == 0 {
-		return widget.Styled(theme.Warn, "▲ no queue can use it")
-	}
-	line := widget.Plain(strings.Join(partition.Queues[:min(most, len(partition.Queues))], ", "))
-	if more := len(partition.Queues) - most; more > 0 {
-		line = line.Add(theme.Muted, " and "+number(int64(more))+" more")
-	}
-	return line
-}
-
-func sharing(partition *api.Partition) string {
-	switch {
-	case partition.Name == "":
-		return "default"
-	case partition.Exclusive:
-		return "exclusive"
-	}
-	return "shared"
+	line.Write(at.x+m.plan.pitch, 0, widget.Styled(theme.Bold, "]"))
+	line.Part(at.x, 0, m.plan.pitch+1, 1).Highlight(theme.Selected)
 }

@@ -56,6 +56,7 @@ func newList[R api.Row](shared *Shared, listing listing[R]) *list[R] {
 func (l *list[R]) rewind() {
 	var none R
 	l.cursor, l.top, l.current, l.id, l.window = 0, 0, none, "", nil
+	l.steered = false
 }
 
 func (l *list[R]) selected() (R, bool) {
@@ -97,6 +98,11 @@ func (l *list[R]) moveTo(index int) {
 	}
 }
 
+func (l *list[R]) step(lines int) {
+	l.steered = true
+	l.moveTo(l.cursor + lines)
+}
+
 // seek takes the cursor to a row, however far away it is.
 func (l *list[R]) seek(id string) {
 	if index := l.find(id); index >= 0 {
@@ -110,6 +116,9 @@ func (l *list[R]) seek(id string) {
 // follow finds the cursor's row in a new page.
 func (l *list[R]) follow() {
 	switch index := l.find(l.id); {
+	case l.arriving():
+		l.top = 0
+		l.moveTo(0)
 	case index >= 0:
 		if l.top > 0 {
 			l.top += index - l.cursor
@@ -135,6 +144,7 @@ func (l *list[R]) ask(scope *api.Scope) *Feed {
 	if query.Window = l.window; l.feed.ask(query) {
 		l.rewind()
 		l.marks.reset()
+		l.layout = widget.Table[R]{}
 		return l.ask(scope)
 	}
 	return &l.feed
@@ -169,7 +179,7 @@ func (l *list[R]) actions(own ...Action) []Action {
 		Action{Name: "list.columns-left", Keys: Keys("<"), Help: "Scroll wide columns left", Unavailable: narrow, Run: Do(func() { l.skipped = max(0, l.skipped-1) })},
 		Action{Name: "list.columns-right", Keys: Keys(">"), Help: "Scroll wide columns right", Unavailable: narrow, Run: Do(func() { l.skipped++ })},
 	)
-	return append(actions, moves(l.height, func(lines int) { l.moveTo(l.cursor + lines) })...)
+	return append(actions, moves(l.height, l.step)...)
 }
 
 // describe opens a sheet that stays with its row, and keeps the last of it once it is gone.
@@ -220,7 +230,7 @@ func (l *list[R]) draw(c widget.Canvas, pane widget.Pane) {
 	if grid.Whole {
 		grid.Columns, grid.Instead = l.widen(grid.Columns), nil
 	}
-	gutter := 1
+	gutter := 2
 	if l.marks != nil {
 		gutter = 3
 	}
@@ -272,6 +282,12 @@ func drawFields(c widget.Canvas, title string, details []widget.Field) {
 		pane.Footer = muted("d for more")
 		pane.Draw(c)
 	}
+}
+
+// linesFor is the height of a details pane that shows so many facts.
+func linesFor(c widget.Canvas, facts int) int {
+	columns := max(1, (c.Width-4)/38)
+	return (facts + columns - 1) / columns
 }
 
 // roomy is lines on a screen tall enough to spare them, and otherwise 0.

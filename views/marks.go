@@ -62,7 +62,7 @@ func markAction() Action {
 func (l *list[R]) mark() Action {
 	return l.onRow(markAction(), func(row R) Effect {
 		l.marks.toggle(l.table.ID(row), row)
-		l.moveTo(l.cursor + 1)
+		l.step(1)
 		return nil
 	})
 }

@@ -99,5 +99,5 @@ func (n *nodes) Draw(c widget.Canvas) {
 	if rack := n.scope.GetRack(); rack != "" {
 		scopes = append(scopes, widget.Plain(rack))
 	}
-	n.draw(n.drawDetails(c, roomy(c, 4)), n.pane("Nodes", true, scopes...))
+	n.draw(n.drawDetails(c, roomy(c, linesFor(c, 9)+1)), n.pane("Nodes", true, scopes...))
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"yarndeck/backend/api"
-	"yarndeck/theme"
 	"yarndeck/views/widget"
 )
 
@@ -14,6 +13,8 @@ type overview struct {
 	queues   *queues
 	labels   *labelMap
 	focus    overviewPane
+	// tallest is the most lines that the two linked panes have needed, so that they keep their size from one to the next.
+	tallest int
 }
 
 type overviewPane int
@@ -36,8 +37,8 @@ func newOverview(shared *Shared) Screen {
 		}
 	}
 	statuses := newStatusList(shared, []widget.Column[row]{
-		{Title: "MEMORY", Sort: "used", Key: "M", Min: 12, Max: 29, Graph: func(r row, width int) widget.Line { return memoryGauge(r.Used, r.Capacity, width) }},
-		{Title: "VCORES", Sort: "used_vcores", Key: "C", Min: 12, Max: 29, Graph: func(r row, width int) widget.Line { return vcoreGauge(r.Used, r.Capacity, width) }},
+		{Title: "MEMORY", Sort: "used", Key: "M", Min: 12, Max: 32, Graph: func(r row, width int) widget.Line { return memoryGauge(r.Used, r.Capacity, width) }},
+		{Title: "VCORES", Sort: "used_vcores", Key: "C", Min: 12, Max: 32, Graph: func(r row, width int) widget.Line { return vcoreGauge(r.Used, r.Capacity, width) }},
 		{Title: "TREND", Min: 6, Max: 20, Drop: 3, Graph: func(r row, width int) widget.Line { return memoryChart(r, width, 1)[0] }},
 		{Title: "CAPACITY", Sort: "capacity", Right: true, Drop: 6, Cell: func(r row) widget.Line { return memory(r.Capacity) }},
 		{Title: "NODES", Sort: "nodes", Right: true, Drop: 1, Cell: nodeCount},
@@ -70,8 +71,6 @@ func (o *overview) Feeds() []*Feed {
 	if o.queues.pinned == "" {
 		return feeds
 	}
-	shared := o.statuses.shared
-	o.labels.room = labelPaneWidth(shared.Width) * (shared.Height - o.statusHeight(shared.Height))
 	return slices.Concat(feeds, o.queues.Feeds(), o.labels.Feeds())
 }
 
@@ -104,73 +103,27 @@ func labelPaneWidth(width int) int { return max(min(26, width/2), width*3/10) }
 
 func (o *overview) Draw(c widget.Canvas) {
 	top, rest := c.SplitTop(o.statusHeight(c.Height))
-	pane := o.statuses.pane("Sub-clusters", o.focus == statusPane)
-	o.statuses.draw(top, pane)
-
-	left, right := rest.SplitLeft(c.Width - labelPaneWidth(c.Width))
-	left = o.queues.drawDetails(left, roomy(c, 7))
-	const leastChart = 6
-	if spare := left.Height - o.queues.matched() - 4; spare >= leastChart && o.statuses.current != nil {
-		var chart widget.Canvas
-		left, chart = left.SplitTop(left.Height - min(spare, 12))
-		drawHistory(chart, o.statuses.current)
-	}
+	o.statuses.draw(top, o.statuses.pane("Sub-clusters", o.focus == statusPane))
+	o.tallest = max(o.tallest, o.queues.matched()+4, len(o.labels.plan.lines)+3)
+	middle, band := rest.SplitTop(rest.Height - roomy(rest, max(rest.Height/3, min(rest.Height/2, rest.Height-o.tallest))))
+	left, right := middle.SplitLeft(c.Width - labelPaneWidth(c.Width))
 	o.queues.draw(left, o.queues.pane("Queues", o.focus == queuePane))
 	o.labels.draw(right, o.labels.pane("Labels", o.focus == labelPane))
+	if status, ok := o.statuses.selected(); ok && band.Height > 0 {
+		details, chart := band.SplitLeft(max(min(80, band.Width*2/3), band.Width/2))
+		o.drawDetails(details, status)
+		drawChart(chart, status, "Memory", memory(status.Capacity), memoryChart)
+	}
 }
 
-// Totals sums up the sub-clusters in scope for the header, most important first. Only those that answer are counted.
-func (s *Shared) Totals() []widget.Line {
-	var asked, answering, nodes, running, waiting int64
-	for _, status := range s.Active() {
-		if s.Scope != "" && status.SubCluster != s.Scope {
-			continue
-		}
-		asked++
-		if counts := status.Counts; counts != nil && s.silence(status) == nil {
-			answering++
-			nodes, running, waiting = nodes+counts.NodesRunning, running+counts.AppsRunning, waiting+counts.AppsWaiting
-		}
-	}
-	counted := func(n int64, noun string) widget.Line { return widget.Plain(number(n)).Add(theme.Muted, " "+noun) }
-	plural := func(n int64, noun string) widget.Line {
-		if n != 1 {
-			noun += "s"
-		}
-		return counted(n, noun)
-	}
-	var totals []widget.Line
-	switch {
-	case asked == 0:
-		return nil
-	case s.Scope != "":
-		totals = append(totals, widget.Styled(theme.Mark|theme.Bold, "only "+s.Scope))
-	case answering < asked:
-		totals = append(totals, widget.Styled(theme.Warn, number(answering)+" of "+api.Count(asked, "sub-cluster")))
+// drawDetails shows the row that the focus is on.
+func (o *overview) drawDetails(c widget.Canvas, status *api.Status) {
+	switch queue, label := o.queues.current, o.labels.current(); {
+	case o.focus == queuePane && queue != nil:
+		drawFields(c, queue.Path, queueDetails(queue))
+	case o.focus == labelPane && label.partition != nil:
+		drawFields(c, label.name(), label.details(o.labels.shared))
 	default:
-		totals = append(totals, plural(asked, "sub-cluster"))
+		drawFields(c, status.SubCluster, o.statuses.details(status))
 	}
-	if answering == 0 {
-		return totals
-	}
-	return append(totals, plural(nodes, "node"), counted(running, "running"), counted(waiting, "waiting"))
-}
-
-// Freshness says whether the figures are live, and otherwise how old the newest of them are.
-func (s *Shared) Freshness() widget.Line {
-	var newest int64
-	for _, status := range s.Active() {
-		newest = max(newest, status.AsOfMs)
-	}
-	switch age := s.since(newest); {
-	case s.federation.broken != "":
-		return widget.Styled(theme.Bad, "✕ no backend")
-	case s.Paused:
-		return widget.Styled(theme.Warn|theme.Badge|theme.Bold, " PAUSED ")
-	case newest == 0:
-		return muted("◌ no data yet")
-	case age > overdue || !slices.ContainsFunc(s.Active(), func(status *api.Status) bool { return s.silence(status) == nil }):
-		return widget.Styled(theme.Warn, "▲ "+span(age)+" old")
-	}
-	return widget.Styled(theme.Good, "● ").Add(theme.Muted, "live")
 }

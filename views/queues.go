@@ -76,7 +76,7 @@ func (q *queues) queueColumns(visible []*api.Queue) []widget.Column[*api.Queue] 
 		{Title: "MAX", Sort: "max", Right: true, Drop: 6, Cell: size(row.GetMax)},
 		{Title: "VCORES", Sort: "used_vcores", Right: true, Drop: 8, Cell: func(r row) widget.Line { return vcores(r.Used) }},
 		{Title: "APPS", Sort: "runnable_apps", Right: true, Drop: 3, Cell: appCount},
-		{Title: "NEXT", Sort: "next", Right: true, Drop: 2, Cell: nextRank},
+		{Title: "NEXT", Sort: "next", Right: true, Drop: 2, Cell: q.nextRank},
 		{Title: "WEIGHT", Sort: "weight", Right: true, Drop: 7, Cell: fairOnly(weight)},
 		{Title: "POLICY", Sort: "policy", Drop: 9, Cell: func(r row) widget.Line { return given(r.Policy) }},
 	}...)
@@ -123,16 +123,31 @@ func appCount(queue *api.Queue) widget.Line {
 	return line
 }
 
-func nextRank(queue *api.Queue) widget.Line {
+func wantsMore(queue *api.Queue) bool {
+	return queue.Demand.GetMemoryMb() > queue.Used.GetMemoryMb() || queue.Demand.GetVcores() > queue.Used.GetVcores()
+}
+
+// nextRank points at the queue that gets its parent's next container: the first in rank that wants one. It points only
+// where every sibling ranked before is among the rows at hand.
+func (q *queues) nextRank(queue *api.Queue) widget.Line {
 	switch {
 	case queue.Parent == "":
 		return nil
 	case queue.Next == nil:
 		return fairOnly(func(*api.Queue) widget.Line { return unknown() })(queue)
-	case *queue.Next == 1 && queue.Demand.GetMemoryMb() > queue.Used.GetMemoryMb():
-		return widget.Styled(theme.Accent|theme.Bold, "→ 1")
+	case !wantsMore(queue):
+		return widget.Styled(theme.Faint, number(int64(*queue.Next)))
 	}
-	return muted(number(int64(*queue.Next)))
+	var content int32
+	for _, other := range q.rows() {
+		if other.GetNext() < *queue.Next && other.Parent == queue.Parent && other.SubCluster == queue.SubCluster && !wantsMore(other) {
+			content++
+		}
+	}
+	if content == *queue.Next-1 {
+		return widget.Styled(theme.Accent|theme.Bold, "→ "+number(int64(*queue.Next)))
+	}
+	return optional(queue.Next)
 }
 
 func weight(queue *api.Queue) widget.Line { return value(api.Optional(queue.Weight, api.Decimal32)) }
@@ -185,5 +200,5 @@ func (q *queues) foldOrRise(queue *api.Queue) Effect {
 }
 
 func (q *queues) Draw(c widget.Canvas) {
-	q.draw(q.drawDetails(c, 5+roomy(c, 2)), q.pane("Queues", true))
+	q.draw(q.drawDetails(c, max(5, roomy(c, linesFor(c, 20)))), q.pane("Queues", true))
 }

@@ -80,10 +80,13 @@ func findings(violations []*api.Violation, warnings []string, width int) []widge
 
 // outcomeLine is what a change would do, is doing or did to one sub-cluster.
 func outcomeLine(outcome *api.Outcome, at stage) widget.Line {
-	style, glyph := resultLook(outcome.Result)
-	if at == applying && outcome.Result == api.Result_RESULT_PLANNED {
+	switch awaited := outcome.Result == api.Result_RESULT_PLANNED; {
+	case awaited && at == applying:
 		return muted("◌ waiting…")
+	case awaited && at == finished:
+		return widget.Styled(theme.Warn, "▲ no outcome arrived")
 	}
+	style, glyph := resultLook(outcome.Result)
 	line := widget.Styled(style, glyph+api.Word(outcome.Result)).Add(theme.Plain, "  ")
 	if outcome.Subject != "" {
 		line = line.Add(theme.Bold, outcome.Subject+"  ")

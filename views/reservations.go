@@ -1,7 +1,12 @@
 package views
 
 import (
+	"cmp"
+	"strconv"
+	"time"
+
 	"yarndeck/backend/api"
+	"yarndeck/theme"
 	"yarndeck/views/widget"
 )
 
@@ -39,7 +44,11 @@ func planDetails(plan *api.ReservationPlan) []widget.Field {
 	f.add("User's mean", widget.Plain(api.Decimal32(plan.AveragePercent).String()+"%"))
 	for _, line := range firstOf(plan.Reservations, func(booking *api.Reservation) widget.Line {
 		definition := booking.Definition
-		return widget.Join(given(definition.GetName()), widget.Plain(booking.User), window(definition.GetArrivalMs(), definition.GetDeadlineMs()), muted(booking.Id))
+		when := window(definition.GetArrivalMs(), definition.GetDeadlineMs())
+		if period, _ := strconv.ParseInt(definition.GetRecurrence(), 10, 64); period > 0 {
+			when = widget.Plain("every "+span(time.Duration(period)*time.Millisecond)).Add(theme.Muted, " from ").Then(when)
+		}
+		return widget.Join(widget.Styled(theme.Bold, cmp.Or(definition.GetName(), "unnamed")), given(booking.User), when, muted(booking.Id))
 	}) {
 		f.add("Booking", line)
 	}

@@ -20,6 +20,8 @@ type search struct {
 	filter, sort string
 	// sortable has the names of the columns.
 	sortable []string
+	// steered is set once the user has moved the cursor. Until then it waits at the top while the rows come in.
+	steered bool
 	// restart is called when the rows are about to be a different set, or in a different order.
 	restart func()
 }
@@ -34,6 +36,9 @@ func columnNames[R api.Row](table *api.Table[R]) []string {
 	}
 	return names
 }
+
+// arriving reports whether a new page should leave the cursor at the top, whichever row was there.
+func (s *search) arriving() bool { return !s.steered && !s.feed.settled }
 
 // subCluster is empty when the pane shows them all.
 func (s *search) subCluster() string { return cmp.Or(s.pinned, s.shared.Scope) }

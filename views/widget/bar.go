@@ -54,26 +54,43 @@ func steps(part float64, count int) int {
 	return min(count, max(1, int(math.Round(min(part, 1)*float64(count)))))
 }
 
-// Chart draws the latest values, each from 0 to 1, as columns that end at the right edge. NaN is a missed value.
+// Chart draws the latest values, each from 0 to 1, as an area that ends at the right edge. NaN is a missed value. A chart of
+// several lines spreads few values out.
 func Chart(values []float64, width, height int, style theme.Style) []Line {
-	const eighths, size = "▁▂▃▄▅▆▇█", len("█")
+	const widestColumn = 4
 	values = values[max(0, len(values)-max(0, width)):]
+	each := 1
+	if height > 1 {
+		each = max(1, min(widestColumn, width/max(1, len(values))))
+	}
 	lines := make([]Line, max(0, height))
 	for y := range lines {
-		below := (height - 1 - y) * 8
-		line := make(Line, 0, len(values)+1).Pad(width - len(values))
+		floor, blank := (height-1-y)*8, " "
+		if floor == 0 {
+			blank = "·"
+		}
+		line := make(Line, 0, len(values)+1).Add(theme.Faint|theme.Graphic, strings.Repeat(blank, max(0, width-each*len(values))))
 		for _, value := range values {
 			// The top eighth stays free, so that charts on neighbouring lines do not run together.
-			switch level := min(8, max(1, steps(value, height*8-1))-below); {
-			case math.IsNaN(value) && below == 0:
-				line = line.Add(theme.Bad|theme.Graphic, "✕")
-			case level > 0:
-				line = line.Add(style|theme.Graphic, eighths[(level-1)*size:][:size])
-			default:
-				line = line.Add(theme.Plain, " ")
+			glyph, look := areaGlyph(max(1, steps(value, height*8-1))-floor), style
+			if math.IsNaN(value) && floor == 0 {
+				glyph, look = "✕", theme.Bad
 			}
+			line = line.Add(look|theme.Graphic, strings.Repeat(glyph, each))
 		}
 		lines[y] = line
 	}
 	return lines
+}
+
+// areaGlyph is the cell of a column that reaches so many eighths above the cell's floor.
+func areaGlyph(eighths int) string {
+	const tops, size = "▁▂▃▄▅▆▇█", len("█")
+	switch {
+	case eighths <= 0:
+		return " "
+	case eighths > 8:
+		return "░"
+	}
+	return tops[(eighths-1)*size:][:size]
 }

@@ -145,6 +145,11 @@ func (p *placed[R]) least() int {
 func fit[R comparable](columns []*placed[R], width int) []*placed[R] {
 	spare := width + columnGap
 	for _, column := range columns {
+		if column.Graph != nil && column.Drop == 0 {
+			// A graph that is never left out is what the table is for, so it grows before further columns are let in.
+			column.Min = min(max(column.Min, width/6), column.Max)
+			column.width = column.Min
+		}
 		spare -= column.least() + columnGap
 	}
 	for spare < 0 {
