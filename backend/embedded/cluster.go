@@ -106,7 +106,8 @@ func (c *cluster) take(arrivals []run) {
 		c.submit(next)
 	}
 	c.tree.Update(c.now.stamp.UnixMilli())
-	for len(c.apps) > 0 && c.heartbeats() {
+	for placed := len(c.apps) > 0; placed; {
+		placed = c.heartbeats()
 	}
 }
 

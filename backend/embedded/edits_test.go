@@ -190,7 +190,7 @@ func TestRefreshNodes(t *testing.T) {
 			w.ok(v.disagreement())
 		}
 	}
-	w.ok(refresh("\ufeffw1-n01 # old\r\nw2-n04 elsewhere\r\n", 600))
+	w.ok(refresh("\ufeffw1-n01 # old\rw2-n04 elsewhere\r\n", 600))
 	wantState("w1-n01", api.NodeDecommissioning)
 	wantState("w2-n04", api.NodeDecommissioned)
 	w.now = w.now.Add(10 * time.Minute)

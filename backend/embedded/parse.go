@@ -44,7 +44,7 @@ func ParseScenario(name string, data []byte) (*Scenario, error) {
 	top := root.record("version", "seed", "warm_up", "users", "sub_clusters", "routing", "workload")
 	p := parser{hosts: map[string]hostPlace{}, files: map[string]allocations{}, Scenario: &Scenario{
 		seed:    uint64(top.get("seed").integer(1, 0, math.MaxInt32)),
-		warmUp:  top.get("warm_up").duration(0, maxWarmUp),
+		warmUp:  top.get("warm_up").duration(maxWarmUp),
 		groups:  map[string][]string{},
 		routing: map[string][]int{},
 	}}
@@ -119,8 +119,8 @@ func (p *parser) job(entry value) *job {
 		copies:         r.get("copies").integer(1, 1, maxApps),
 		containers:     r.get("containers").integer(1, 1, 100_000),
 		container:      readSize(r, size{memory: 1024, vcores: 1}),
-		duration:       r.get("duration").duration(0, day),
-		pause:          r.get("pause").duration(0, day),
+		duration:       r.get("duration").duration(day),
+		pause:          r.get("pause").duration(day),
 		failurePercent: r.get("failure_percent").integer(0, 0, 100),
 	}
 	if len(j.names) == 0 {

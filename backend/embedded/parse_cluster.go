@@ -23,7 +23,7 @@ func (p *parser) cluster(entry value) *clusterSpec {
 			"SC_LOST", "SC_UNREGISTERED"),
 		labelMode:   enum(r.get("label_mode"), api.LabelMode_LABEL_MODE_CENTRALIZED),
 		condition:   enum(r.get("condition"), api.Condition_CONDITION_WELL),
-		latency:     r.get("latency").duration(0, time.Hour),
+		latency:     r.get("latency").duration(time.Hour),
 		labels:      &stored.Labels{},
 		allocations: p.allocations(r.get("allocations")),
 	}
@@ -143,7 +143,7 @@ func (p *parser) booking(spec *clusterSpec, entry value) booking {
 			clock, err := time.Parse("15:04", text)
 			return clock.Sub(clock.Truncate(day)), err == nil
 		}),
-		length:     r.get("for").required().duration(0, day).Truncate(tick),
+		length:     r.get("for").required().duration(day).Truncate(tick),
 		containers: r.get("containers").integer(1, 1, 100_000),
 		container:  readSize(r, size{memory: 1024, vcores: 1}),
 	}

@@ -89,7 +89,7 @@ func parseExcluded(data []byte) (map[string]bool, error) {
 		return nil, err
 	}
 	hosts := map[string]bool{}
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), "\n") {
 		line, _, _ = strings.Cut(line, "#")
 		for _, host := range strings.Fields(line) {
 			if !plainName(host) {

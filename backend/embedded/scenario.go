@@ -80,7 +80,6 @@ type size struct{ memory, vcores int64 }
 func (s size) plus(t size) size        { return size{s.memory + t.memory, s.vcores + t.vcores} }
 func (s size) minus(t size) size       { return size{s.memory - t.memory, s.vcores - t.vcores} }
 func (s size) times(n int) size        { return size{s.memory * int64(n), s.vcores * int64(n)} }
-func (s size) fits(room size) bool     { return s.memory <= room.memory && s.vcores <= room.vcores }
 func (s size) resource() *api.Resource { return api.NewResource(s.memory, s.vcores) }
 
 // booking is a reservation that recurs every day.

@@ -118,6 +118,10 @@ func TestGenerateRefuses(t *testing.T) {
 func FuzzScenario(f *testing.F) {
 	f.Add(builtinFile)
 	f.Add([]byte(threeClusters))
+	f.Add([]byte(`{version: 1, warm_up: 1s, sub_clusters: [{id: a, labels: {x: shared}, nodes: [{hosts: "h[1-3]", label: x}],
+faults: [{hosts: h2, state: lost}], allocations: '<allocations><queue name="p"><reservation/></queue></allocations>',
+reservations: [{name: r, user: u, queue: p, at: "23:00", for: 20h}]}],
+workload: [{names: [n], user: u, on: a, reservation: r}, {names: [m], user: v, queue: p, duration: 1s}]}`))
 	f.Add([]byte("&a {version: 1, sub_clusters: [*a]}"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		scenario, err := ParseScenario("s", data)

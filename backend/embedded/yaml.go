@@ -204,9 +204,9 @@ func (v value) integer(fallback, least, most int) int {
 	})
 }
 
-func (v value) duration(fallback, most time.Duration) time.Duration {
+func (v value) duration(most time.Duration) time.Duration {
 	wanted := "a time such as 90s or 2h30m, up to " + strings.TrimSuffix(most.String(), "0m0s")
-	return scalar(v, fallback, wanted, func(text string) (time.Duration, bool) {
+	return scalar(v, 0, wanted, func(text string) (time.Duration, bool) {
 		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
 		return d, err == nil && 0 <= d && d <= most
 	})
