@@ -37,7 +37,7 @@ func (inv *invocation) help(cmd *cobra.Command, _ []string) {
 			fmt.Fprintf(inv.out, "\n%s\n%s", screen.Paint(output.Heading, title+":"), body)
 		}
 	}
-	inv.out.WriteString(screen.Hang("", strings.TrimSpace(cmd.Short+". "+cmd.Long)))
+	fmt.Fprint(inv.out, screen.Hang("", strings.TrimSpace(cmd.Short+". "+cmd.Long)))
 	cmd.DisableFlagsInUseLine = true
 	section("Usage", "  "+cmd.UseLine()+" [flags]\n")
 	if cmd.Example != "" {
@@ -51,7 +51,7 @@ func (inv *invocation) help(cmd *cobra.Command, _ []string) {
 		section("Columns", screen.Hang("  ", strings.Join(columns, ", ")))
 	}
 	if cmd.HasParent() {
-		inv.out.WriteString("\nFor the flags that name a cluster, such as --demo and --rm, see yarndeck --help.\n")
+		fmt.Fprint(inv.out, "\nFor the flags that name a cluster, such as --demo and --rm, see yarndeck --help.\n")
 		return
 	}
 	section("Target flags, for every command", flagList(screen, inv.flags.naming))

@@ -60,7 +60,7 @@ func (t *reportText) objections(report *api.Report) {
 
 func (t *reportText) outcomes(report *api.Report, due func(*api.Outcome) bool) {
 	if !t.started && t.previewed == nil && report.Command != "" {
-		t.out.WriteString(t.screen.Paint(output.Faint, t.screen.Cut(api.CleanText(report.Command), longestCommand)) + "\n")
+		fmt.Fprint(t.out, t.screen.Paint(output.Faint, t.screen.Cut(api.CleanText(report.Command), longestCommand)) + "\n")
 	}
 	t.started = true
 	nameWidth := 0
@@ -104,7 +104,7 @@ func (t *reportText) outcome(outcome *api.Outcome, nameWidth int) {
 }
 
 func (t *reportText) line(lead, text string) {
-	t.out.WriteString(t.screen.Hang(lead, api.CleanText(text)))
+	fmt.Fprint(t.out, t.screen.Hang(lead, api.CleanText(text)))
 }
 
 func capped[T comparable](t *reportText, items []T, write func([]T)) {
@@ -121,7 +121,7 @@ func section[R api.Row](t *reportText, title string, rows []R, layout output.Lay
 	if len(rows) == 0 {
 		return
 	}
-	t.out.WriteString("\n" + underOutcome + title + "\n")
+	fmt.Fprint(t.out, "\n" + underOutcome + title + "\n")
 	capped(t, rows, func(rows []R) {
 		table := output.Table[R]{Out: t.out, Screen: t.screen, Columns: columns, Layout: layout, Wide: t.uncut, Indent: underOutcome}
 		table.Add(rows)
@@ -152,7 +152,7 @@ func (t *reportText) impact(impact *api.LabelImpact) {
 	})
 	section(t, "Running applications in a partition that shrinks:", impact.Apps,
 		output.Layout[*api.App]{Cut: []string{"name", "queue"}, Spare: []string{output.Vcores, "name"}}, appColumns...)
-	t.out.WriteString("\n")
+	fmt.Fprint(t.out, "\n")
 }
 
 // restyleShift tells a label that does not exist on one side from a capacity that is unknown.

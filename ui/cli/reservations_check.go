@@ -105,9 +105,6 @@ func stageValue(stage *api.Stage) api.Value {
 func (t *reportText) check(report *api.Report, check *api.ReservationCheck) {
 	t.outcome(report.Outcomes[0], 0)
 	t.objections(report)
-	if short := check.Shortfall; short != nil {
-		t.line("shortfall: ", shortfallText(short))
-	}
 	if fit := check.EarliestFit; fit != nil && !check.Admitted {
 		t.line("earliest fit: ", windowText(fit.ArrivalMs, fit.DeadlineMs))
 	}
@@ -124,18 +121,4 @@ func (t *reportText) check(report *api.Report, check *api.ReservationCheck) {
 
 func windowText(arrivalMs, deadlineMs int64) string {
 	return fmt.Sprintf("between %s and %s", api.Time(arrivalMs), api.Time(deadlineMs))
-}
-
-func shortfallText(short *api.Shortfall) string {
-	amount := func(n int64) string {
-		if short.Resource == "memory_mb" {
-			return api.FormatMemory(n)
-		}
-		return fmt.Sprintf("%d %s", n, short.Resource)
-	}
-	subject := "the request"
-	if short.Stage > 0 {
-		subject = fmt.Sprintf("stage %d", short.Stage)
-	}
-	return fmt.Sprintf("%s needs %s at %s, with %s free", subject, amount(short.Needed), api.Time(short.TimeMs), amount(short.Free))
 }

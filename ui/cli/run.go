@@ -1,7 +1,8 @@
 // Package cli is the command line: it parses arguments, asks the backend over gRPC, and prints the answer.
 //
 // A new command is a function from the invocation to a cobra.Command, named in commands. A listing is built on listCommand,
-// a change on changeCommand, and anything else prints with printRows or output.Document.
+// a change on changeCommand, and anything else prints with printRows or output.Document. takes names the shared flags
+// that it acts on.
 package cli
 
 import (

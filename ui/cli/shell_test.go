@@ -23,7 +23,11 @@ func scenario(east, west string) string {
       - {hosts: %[1]s2, memory: 16g, vcores: 8}
     allocations: |
       <allocations>
-        <queue name="prod"><queue name="etl"/></queue>
+        <queue name="prod">
+          <schedulingPolicy>fair</schedulingPolicy>
+          <queue name="etl"><schedulingPolicy>fair</schedulingPolicy></queue>
+        </queue>
+        <defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy>
         <queue name="sla"><reservation/></queue>
       </allocations>
     %s`
@@ -158,11 +162,9 @@ func (r result) outcomes(want string) document {
 	return doc
 }
 
-func (r result) rows(want int) []object {
+func (r result) rows(want int) {
 	r.t.Helper()
-	rows := decode[[]object](r)
-	if len(rows) != want {
+	if len(decode[[]object](r)) != want {
 		r.t.Fatalf("want %d rows, got:\n%s", want, r.stdout)
 	}
-	return rows
 }

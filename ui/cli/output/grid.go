@@ -134,7 +134,7 @@ func (g *grid) write(out *bufio.Writer) {
 		}
 		if line = bytes.TrimRight(line, " "); len(line) > 0 {
 			line = append(line, '\n')
-			out.Write(line)
+			_, _ = out.Write(line)
 		}
 	}
 	writeLine(func(s *strip) (string, Tone) { upper, _ := g.heading(s); return upper, Heading })

@@ -5,6 +5,7 @@ package output
 
 import (
 	"bufio"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
@@ -44,20 +45,21 @@ func (j *jsonRows[R]) Add(rows []R) {
 		if j.started {
 			opening = ",\n{"
 		}
-		line := append(j.line[:0], opening...)
+		j.line = append(j.line[:0], opening...)
 		for i, column := range j.columns {
-			line = appendJSON(append(line, j.keys[i]...), column.Get(row))
+			j.line = appendJSON(append(j.line, j.keys[i]...), column.Get(row))
 		}
-		j.line, j.started = append(line, '}'), true
-		j.out.Write(j.line)
+		j.line = append(j.line, '}')
+		j.started = true
+		_, _ = j.out.Write(j.line)
 	}
 }
 
 func (j *jsonRows[R]) End() {
 	if j.started {
-		j.out.WriteString("\n]\n")
+		fmt.Fprint(j.out, "\n]\n")
 	} else {
-		j.out.WriteString("[]\n")
+		fmt.Fprint(j.out, "[]\n")
 	}
 }
 
@@ -67,7 +69,7 @@ func Document(out *bufio.Writer, value api.Value) error {
 	if err := document.Indent(jsontext.WithIndent("  ")); err != nil {
 		return err
 	}
-	out.Write(append(document, '\n'))
+	_, _ = out.Write(append(document, '\n'))
 	return nil
 }
 
