@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/fairshare"
@@ -121,13 +122,16 @@ type reader struct {
 	findings []Finding
 	patterns
 	// order lists the queues, parents first.
-	order []*queue
+	order  []*queue
+	leaves int
 	// top holds the last of each top-level setting.
 	top map[string]*element
+	// unreadable holds the lower-case names of the elements with errors, from whose absence review must conclude nothing.
+	unreadable map[string]bool
 }
 
 func (s Site) read(data []byte) *reader {
-	r := &reader{site: s, patterns: newPatterns(), top: map[string]*element{}}
+	r := &reader{site: s, patterns: newPatterns(), top: map[string]*element{}, unreadable: map[string]bool{}}
 	var fault *Finding
 	if r.doc, fault = readDocument(data); fault != nil {
 		r.findings = append(r.findings, *fault)
@@ -152,6 +156,7 @@ func (r *reader) result() (*File, error) {
 }
 
 func (r *reader) fail(e *element, rule, format string, args ...any) {
+	r.unreadable[strings.ToLower(e.name)] = true
 	r.report(Error, e, rule, fmt.Sprintf(format, args...))
 }
 

@@ -31,7 +31,7 @@ func (d Difference) String() string {
 // complete is false if a row lacks a figure that could not be made up for, so that no difference does not prove a match.
 func Compare(file *File, live []*api.Queue) (differences []Difference, complete bool) {
 	load := fairshare.LoadOf(live)
-	load.Active = nil
+	load.Active, load.Live = nil, live
 	c := comparison{live: byPath(live), unsettled: map[string]bool{}, complete: load.Cluster != nil, types: file.Config.ResourceTypes}
 	// Shares fails only over an active queue, and there is none.
 	expected, _ := fairshare.Shares(file.Config, load)
@@ -109,7 +109,7 @@ func (c *comparison) compareShare(path string, cluster *api.Resource) {
 	default:
 		before := len(c.differences)
 		c.check(path, "steady share", cluster.GetMemoryMb() > 0 && got.SteadyShare != nil, c.describe(want.SteadyShare), c.describe(got.SteadyShare))
-		c.unsettled[path] = len(c.differences) > before
+		c.unsettled[path] = c.unsettled[path] || len(c.differences) > before
 	}
 }
 

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
+	"unicode/utf16"
 )
 
 const (
@@ -147,6 +149,9 @@ func (b *builder) current() *element {
 
 func (b *builder) add(token xml.Token, at span) *Finding {
 	raw, parent := b.text[at.start:at.end], b.current()
+	if reference := surrogateReference(raw); reference != "" {
+		return b.fault(reference, "%s is half of a character: write the character itself", excerpt(reference))
+	}
 	switch token := token.(type) {
 	case xml.StartElement:
 		return b.begin(token, at)
@@ -166,6 +171,9 @@ func (b *builder) add(token xml.Token, at span) *Finding {
 			return b.fault(text, "%+q is outside the top element: remove it", excerpt(strings.TrimRight(text, xmlSpace)))
 		}
 	case xml.ProcInst:
+		if !strings.ContainsRune(xmlSpace+"?", rune(raw[len("<?")+len(token.Target)])) {
+			return b.fault(raw, "a space is missing after <?%s", excerpt(token.Target))
+		}
 		if parent != nil {
 			parent.valueDone = true
 		}
@@ -173,6 +181,28 @@ func (b *builder) add(token xml.Token, at span) *Finding {
 		return b.fault(raw, "%q is not XML: a comment is written <!-- so -->", excerpt(raw))
 	}
 	return nil
+}
+
+// surrogateReference finds a reference such as &#xD800; in a tag or text, which encoding/xml lets through.
+func surrogateReference(raw string) string {
+	if strings.HasPrefix(raw, "<!") || strings.HasPrefix(raw, "<?") {
+		return ""
+	}
+	for {
+		_, rest, found := strings.Cut(raw, "&#")
+		if !found {
+			return ""
+		}
+		var number string
+		number, raw, _ = strings.Cut(rest, ";")
+		code, _ := strconv.ParseInt(number, 10, 32)
+		if digits, hex := strings.CutPrefix(number, "x"); hex {
+			code, _ = strconv.ParseInt(digits, 16, 32)
+		}
+		if utf16.IsSurrogate(rune(code)) {
+			return "&#" + number + ";"
+		}
+	}
 }
 
 func (b *builder) begin(token xml.StartElement, at span) *Finding {

@@ -102,7 +102,9 @@ func (rule *Rule) candidates(tree *fairshare.Tree, request Request) ([]string, e
 	}
 	paths := make([]string, len(names))
 	for i, name := range names {
-		paths[i] = fairshare.FullPath(prefix + strings.ReplaceAll(fairshare.TrimName(name), ".", "_dot_"))
+		paths[i] = fairshare.FullPath(prefix + escapeDots(fairshare.TrimName(name)))
 	}
 	return paths, nil
 }
+
+func escapeDots(name string) string { return strings.ReplaceAll(name, ".", "_dot_") }

@@ -1,8 +1,10 @@
 package allocfile
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf16"
 
 	"yarndeck/backend/fairshare"
 )
@@ -13,7 +15,9 @@ type queue struct {
 	parent   *queue
 	elements []*element
 	isParent bool
-	own      []ownSetting
+	// leafOrder counts from 1 the queues that some element declares as a leaf, and is 0 for the rest.
+	leafOrder int
+	own       []ownSetting
 	// settings point into the File's Config once inheritance is applied.
 	settings *fairshare.Settings
 }
@@ -92,7 +96,7 @@ func (r *reader) readSetting(name string, e *element) change {
 			return func(s *settings) { s.Min = least }
 		}
 	case "maxContainerAllocation":
-		if most, ok := r.containerMaximum(e); ok && most != nil {
+		if most, ok := r.containerMaximum(e); ok {
 			return func(s *settings) { s.MaxContainer = most }
 		}
 	case "allowPreemptionFrom":
@@ -150,6 +154,7 @@ func (r *reader) readChild(e *element, parent *queue) {
 		r.fail(e, "queue-name", `<%s> is read as a queue, and has no name: add name="..."`, e.name)
 	case strings.Contains(name, "."):
 		r.fail(e, "queue-name", "the queue name %q holds a dot: nest one <queue> in another, each with its own name", excerpt(name))
+		name = escapeDots(name)
 	case name == fairshare.Root && parent.parent == nil:
 		r.warn(e, "root-name", `this declares root.root: the top queue is a lone top-level name="root", with no spaces`)
 	}
@@ -161,7 +166,9 @@ func (r *reader) readChild(e *element, parent *queue) {
 }
 
 // isQueue follows Hadoop in taking any ending of the word for the word.
-func isQueue(tag string) bool { return strings.HasSuffix("queue", tag) || tag == "pool" }
+func isQueue(tag string) bool {
+	return slices.Contains([]string{"queue", "pool", "ueue", "eue", "ue", "e"}, tag)
+}
 
 func (r *reader) readQueue(e *element, q *queue) {
 	q.elements = append(q.elements, e)
@@ -191,13 +198,17 @@ func (r *reader) readQueue(e *element, q *queue) {
 			r.addSetting(q, name, child)
 		}
 	}
+	if !holdsQueues && q.leafOrder == 0 && !slices.ContainsFunc(e.children, func(c *element) bool { return c.name == "reservation" }) {
+		r.leaves++
+		q.leafOrder = r.leaves
+	}
 }
 
 func (r *reader) addSetting(q *queue, name string, e *element) {
-	if earlier := q.setting(name); earlier != nil {
-		r.repeated(e, earlier)
-	}
 	if apply := r.readSetting(name, e); apply != nil {
+		if earlier := q.setting(name); earlier != nil {
+			r.repeated(e, earlier)
+		}
 		q.own = append(q.own, ownSetting{name, e, apply})
 	}
 	q.isParent = q.isParent || name == "reservation"
@@ -212,10 +223,36 @@ func (r *reader) resolve() {
 		if q.parent != nil {
 			above = q.parent.settings
 		}
-		config.Queues[i] = fairshare.Declared{Path: q.path, Leaf: !q.isParent, Settings: config.Inherit(above)}
+		config.Queues[i] = fairshare.Declared{Path: q.path, Leaf: !q.isParent, Lost: r.eraser(q) != nil, Settings: config.Inherit(above)}
 		q.settings = &config.Queues[i].Settings
 		for _, own := range q.own {
 			own.apply(q.settings)
 		}
+		if above != nil {
+			q.settings.MaxContainer = cmp.Or(q.settings.MaxContainer, above.MaxContainer)
+		}
 	}
+}
+
+// eraser returns the ancestor for which Hadoop loses a leaf, or nil. Hadoop creates the leaves in the order of a Java hash
+// set, and one that is declared as a parent too wipes out what has been created below it until then.
+func (r *reader) eraser(q *queue) *queue {
+	for above := q.parent; !q.isParent && above.parent != nil; above = above.parent {
+		if above.leafOrder > 0 && cmp.Or(r.bucket(above)-r.bucket(q), above.leafOrder-q.leafOrder) > 0 {
+			return above
+		}
+	}
+	return nil
+}
+
+func (r *reader) bucket(q *queue) int {
+	buckets := 16
+	for r.leaves > buckets/4*3 {
+		buckets *= 2
+	}
+	var hash uint32
+	for _, unit := range utf16.Encode([]rune(q.path)) {
+		hash = 31*hash + uint32(unit)
+	}
+	return int(hash^hash>>16) & (buckets - 1)
 }

@@ -16,19 +16,34 @@ func (r *reader) review() {
 			"the file looks like UTF-8 but is read as the declared "+name+", which garbles its letters: declare UTF-8"))
 	}
 	tree := fairshare.New(r.file.Config)
+	policiesKnown, rightsKnown := r.readAll("scheduling"), r.readAll("acl")
 	for _, q := range r.order {
-		if tree.Queue(q.path) == nil {
-			r.reviewDropped(q, tree)
-		}
 		r.reviewMaximum(q)
-		r.reviewRights(q)
-		r.reviewReservable(q)
+		if policiesKnown {
+			r.reviewDropped(q, tree)
+			r.reviewReservable(q)
+		}
+		if rightsKnown {
+			r.reviewRights(q)
+		}
 	}
 	if e := r.top["queueMaxResourcesDefault"]; e != nil {
 		r.reviewZero(e, &r.file.Config.Defaults.Max, nil)
 	}
 	r.reviewMinimums()
-	r.reviewPreemption()
+	if r.readAll("timeout") {
+		r.reviewPreemption()
+	}
+}
+
+// readAll reports whether no element with that word in its name had an error.
+func (r *reader) readAll(word string) bool {
+	for name := range r.unreadable {
+		if strings.Contains(name, word) {
+			return false
+		}
+	}
+	return true
 }
 
 // blame picks the element to point at for a queue's setting, which may come from a default.
@@ -43,7 +58,11 @@ func (r *reader) blame(q *queue, setting string) *element {
 }
 
 func (r *reader) reviewDropped(q *queue, tree *fairshare.Tree) {
-	if tree.Queue(q.parent.path) == nil {
+	if tree.Queue(q.path) != nil || tree.Queue(q.parent.path) == nil {
+		return
+	}
+	if above := r.eraser(q); above != nil {
+		r.warn(r.blame(q, ""), "queue-dropped", "%s is not created, because %s is declared as a leaf too: merge the declarations of that", q.path, above.path)
 		return
 	}
 	fix := "give every queue above it drf, or it fair"
@@ -65,7 +84,7 @@ func (r *reader) reviewMaximum(q *queue) {
 	if e := q.setting("maxChildResources"); e != nil {
 		r.reviewZero(e, s.MaxChild, nil)
 	}
-	if e := q.setting("maxContainerAllocation"); e != nil {
+	if e := q.setting("maxContainerAllocation"); e != nil && s.MaxContainer != nil {
 		r.reviewZero(e, new(fairshare.LimitOf(s.MaxContainer)), nil)
 	}
 	if most := absoluteMax(s); exceeds(s.Min, most) {

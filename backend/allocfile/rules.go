@@ -146,7 +146,7 @@ func (r *reader) readRule(e *element) *Rule {
 		r.fail(e, "placement", "%q is not a rule name: write one of %s%s", name, strings.Join(names, ", "), api.DidYouMean(name, names))
 		return nil
 	}
-	if create := e.attr("create"); create != "" {
+	if create := e.attr("create"); create != "" && rule.Name != Reject {
 		rule.Create = r.boolean(e, "create", create)
 	}
 	if rule.Name != Default {

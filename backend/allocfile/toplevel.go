@@ -65,10 +65,8 @@ func (r *reader) readAllocations(top *element) {
 		default:
 			if !slices.Contains(topSettingNames(), e.name) {
 				r.ignored(e, top)
-			} else if len(e.pieces) > 0 {
+			} else if r.hasText(e) {
 				r.keepLast(e.name, e)
-			} else {
-				r.rawText(e)
 			}
 		}
 	}

@@ -26,7 +26,7 @@ func newPatterns() patterns {
 
 // Each reader of a value reports its faults, and returns false after an error.
 
-func (r *reader) rawText(e *element) (string, bool) {
+func (r *reader) hasText(e *element) bool {
 	switch {
 	case len(e.pieces) == 0 && e.valueDone:
 		r.fail(e, "empty-value", "<%s> starts with markup: write the value directly inside it", e.name)
@@ -34,11 +34,16 @@ func (r *reader) rawText(e *element) (string, bool) {
 		r.fail(e, "empty-value", "<%s> is empty: write one space for nobody, or * for everybody", e.name)
 	case len(e.pieces) == 0:
 		r.fail(e, "empty-value", "<%s> is empty: give it a value, or remove it", e.name)
-	default:
-		r.checkWhole(e)
-		return string(e.value), true
 	}
-	return "", false
+	return len(e.pieces) > 0
+}
+
+func (r *reader) rawText(e *element) (string, bool) {
+	if !r.hasText(e) {
+		return "", false
+	}
+	r.checkWhole(e)
+	return string(e.value), true
 }
 
 func (r *reader) checkWhole(e *element) {

@@ -43,7 +43,9 @@ func meaningOf(file *File) meaning {
 		if q := tree.Queue(declared.Path); q == nil {
 			m.NotCreated = append(m.NotCreated, declared.Path)
 		} else {
-			m.Queues[q.Path()] = settingsOf(q, file.queues[q.Path()].setting("maxContainerAllocation") != nil)
+			parent := file.queues[q.Path()].parent
+			inherited := parent != nil && parent.settings.MaxContainer == declared.MaxContainer
+			m.Queues[q.Path()] = settingsOf(q, declared.MaxContainer != nil && !inherited)
 		}
 	}
 	slices.Sort(m.NotCreated)
@@ -162,6 +164,15 @@ func checkRecorded(t *testing.T, data []byte) {
 		t.Fatal("no cases")
 	}
 	checkAllocations(t, cases)
+}
+
+// testdata/mutations.jsonl holds the answers of Hadoop 3.4.2 for files with random slips, in the format of the vectors.
+func TestMutatedFilesMeanWhatTheyDoToHadoop(t *testing.T) {
+	data, err := os.ReadFile("testdata/mutations.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	checkRecorded(t, data)
 }
 
 func TestSampleFilesMeanWhatTheyDoToHadoop(t *testing.T) {

@@ -101,8 +101,8 @@ func (a *App) Containers() int64 { return a.containers }
 // Asked is how many containers of the last Ask are still to be given.
 func (a *App) Asked() int64 { return a.asked }
 
-// FairShare is the application's part of its leaf's instantaneous share. It takes time in proportion to the applications
-// of the whole tree under fifo, and of the leaf otherwise.
+// FairShare is the application's part of its leaf's instantaneous share. It visits other applications, so it
+// suits a single one and not a list.
 func (a *App) FairShare() *api.Resource {
 	q, types := a.queue, a.tree.types
 	var share vector

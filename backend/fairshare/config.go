@@ -109,6 +109,8 @@ type Settings struct {
 type Declared struct {
 	Path string
 	Leaf bool
+	// Lost marks a leaf that Hadoop removes again while it loads the file. It has its settings if an application creates it.
+	Lost bool
 	Settings
 }
 

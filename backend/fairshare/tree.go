@@ -111,7 +111,7 @@ func (t *Tree) policyOf(path string) Policy {
 
 func (t *Tree) configure(q *Queue) {
 	declared := t.declared[q.name]
-	q.declared = declared != nil || q.parent == nil
+	q.declared = declared != nil && !declared.Lost || q.parent == nil
 	switch {
 	case declared != nil:
 		q.settings = declared.Settings
@@ -168,7 +168,7 @@ func (t *Tree) createDeclared() {
 			t.remove(old)
 		}
 		above, _ := SplitPath(declared.Path)
-		if parent := t.queues[above]; parent != nil && !parent.leaf {
+		if parent := t.queues[above]; parent != nil && !parent.leaf && !declared.Lost {
 			if q, err := t.draft(parent, declared.Path, declared.Leaf); err == nil {
 				t.queues[q.name], parent.children, grown[parent] = q, append(parent.children, q), true
 			}

@@ -17,18 +17,22 @@ type Load struct {
 	Cluster *api.Resource
 	// Active are the leaves that have a runnable application. A path may leave out "root.".
 	Active []string
-	// live lists the queues of the real tree from which the load was read.
-	live []*api.Queue
+	// Live are queues of a running scheduler that stay even if the config does not declare them.
+	Live []*api.Queue
 }
 
 // LoadOf reads the size and the active leaves from the rows of one Fair sub-cluster. Cluster is nil if they do not give it.
-// Shares keeps the live queues that a config does not declare, as a reload keeps those that are in use.
+// Live is set to the leaves in use, which a reload would keep.
 func LoadOf(rows []*api.Queue) Load {
-	load := Load{Cluster: clusterOf(rows), live: rows}
+	load := Load{Cluster: clusterOf(rows)}
 	for _, row := range rows {
 		// A share shows that a queue is active, whether or not its applications are counted.
-		if row.Leaf && (row.GetRunnableApps() > 0 || row.FairShare.GetMemoryMb() > 0) {
+		active := row.GetRunnableApps() > 0 || row.FairShare.GetMemoryMb() > 0
+		if row.Leaf && active {
 			load.Active = append(load.Active, row.Path)
+		}
+		if row.Leaf && (active || row.GetHeldApps() > 0) {
+			load.Live = append(load.Live, row)
 		}
 	}
 	return load
@@ -39,11 +43,13 @@ func LoadOf(rows []*api.Queue) Load {
 func Shares(config *Config, load Load) ([]*api.Queue, error) {
 	t := New(config)
 	t.SetCluster(load.Cluster)
-	live := make(map[string]bool, len(load.live))
-	for _, row := range load.live {
+	live := make(map[string]bool, len(load.Live))
+	for _, row := range load.Live {
 		live[row.Path] = true
 		if q, err := t.findOrDraft(FullPath(row.Path), row.Leaf); err == nil {
-			t.attach(q)
+			if t.attach(q); row.Weight != nil && q.parent != nil && q.parent.settings.Reservable {
+				q.weight = *row.Weight
+			}
 		}
 	}
 	for _, path := range load.Active {
@@ -187,12 +193,12 @@ func settingsOf(row *api.Queue, cluster *api.Resource) (Settings, error) {
 	case row.Min == nil || row.Max == nil || !slices.Contains([]Policy{Fair, DRF, FIFO}, Policy(row.Policy)):
 		return Settings{}, fmt.Errorf("the minimum, maximum or policy of %s is unknown", row.Path)
 	}
-	// A maximum that was cut to the cluster is taken for none.
+	// A maximum that was cut to the cluster is taken for none, unless the row gives it uncut too.
 	uncut := func(shown, whole, configured int64) int64 {
 		if shown < whole {
 			return shown
 		}
-		if configured >= whole && configured > 0 {
+		if row.ConfiguredMax != nil && configured >= whole {
 			return configured
 		}
 		return math.MaxInt64
