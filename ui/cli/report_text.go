@@ -60,7 +60,7 @@ func (t *reportText) objections(report *api.Report) {
 
 func (t *reportText) outcomes(report *api.Report, due func(*api.Outcome) bool) {
 	if !t.started && t.previewed == nil && report.Command != "" {
-		fmt.Fprint(t.out, t.screen.Paint(output.Faint, t.screen.Cut(api.CleanText(report.Command), longestCommand)) + "\n")
+		fmt.Fprint(t.out, t.screen.Paint(output.Faint, t.screen.Cut(api.CleanText(report.Command), longestCommand))+"\n")
 	}
 	t.started = true
 	nameWidth := 0
@@ -121,7 +121,7 @@ func section[R api.Row](t *reportText, title string, rows []R, layout output.Lay
 	if len(rows) == 0 {
 		return
 	}
-	fmt.Fprint(t.out, "\n" + underOutcome + title + "\n")
+	fmt.Fprint(t.out, "\n"+underOutcome+title+"\n")
 	capped(t, rows, func(rows []R) {
 		table := output.Table[R]{Out: t.out, Screen: t.screen, Columns: columns, Layout: layout, Wide: t.uncut, Indent: underOutcome}
 		table.Add(rows)
