@@ -136,12 +136,19 @@ func (rm *ResourceManager) do(ctx context.Context, repeatable bool, call func(*s
 // read runs fetch, and on a new session checks beside it that the peer is an active ResourceManager. That check's
 // failure explains more than fetch's, and a Router or a standby may answer fetch with plausible data.
 func read[T any](ctx context.Context, rm *ResourceManager, fetch func(*session, context.Context) (T, error)) (T, error) {
+	return readChecked(ctx, rm, (*session).identify, fetch)
+}
+
+func readChecked[T any](
+	ctx context.Context, rm *ResourceManager,
+	check func(*session, context.Context) (clusterInfo, error), fetch func(*session, context.Context) (T, error),
+) (T, error) {
 	var result T
 	err := rm.do(ctx, true, func(s *session) (err error) {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		fetched := begin(func() (T, error) { return fetch(s, ctx) })
-		if _, err := s.identify(ctx); err != nil {
+		if _, err := check(s, ctx); err != nil {
 			return err
 		}
 		result, err = fetched()

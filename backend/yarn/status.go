@@ -59,17 +59,17 @@ func (m *clusterMetrics) counts() *api.Counts {
 	}
 }
 
-// Status implements federation.Reader.
+// Status implements federation.Reader. It is also what notices a restart, after which the settings are read again.
+// On Capacity, Pending is of the default partition alone.
 func (rm *ResourceManager) Status(ctx context.Context) (*api.Status, error) {
-	return read(ctx, rm, (*session).status)
+	return readChecked(ctx, rm, (*session).confirm, (*session).status)
 }
 
 func (s *session) status(ctx context.Context) (*api.Status, error) {
-	askedInfo := begin(func() (clusterInfo, error) { return s.confirm(ctx) })
 	askedScheduler := begin(func() (api.Scheduler, error) { return s.scheduler.get(ctx, s.findScheduler) })
 	askedMode := begin(func() (api.LabelMode, error) { return s.labelMode(ctx) })
 	metrics, metricsErr := s.metrics(ctx)
-	info, infoErr := askedInfo()
+	info, infoErr := s.identify(ctx)
 	scheduler, schedulerErr := askedScheduler()
 	mode, modeErr := askedMode()
 	if err := cmp.Or(infoErr, metricsErr, schedulerErr, modeErr); err != nil {

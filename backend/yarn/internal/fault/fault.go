@@ -26,15 +26,19 @@ func Java(trace string) string {
 	links := strings.Split(trace, "\nCaused by: ")
 	outer, outerKind := message(links[0])
 	root, rootKind := message(links[len(links)-1])
+	line := strings.TrimRight(outer, ".: ") + ": " + root
 	switch {
 	case outer == "" && root == "":
 		return unexplained(rootKind, outerKind)
 	case strings.Contains(outer, root):
-		return outer
+		line = outer
 	case strings.Contains(root, outer):
-		return root
+		line = root
 	}
-	return strings.TrimRight(outer, ".: ") + ": " + root
+	if rootKind == "NumberFormat" {
+		line += " (not a number)" // its message is only the text at fault
+	}
+	return line
 }
 
 // message returns the words of one exception, and the last class that they named.
