@@ -168,6 +168,13 @@ func TestUnreadableFilesGetOneErrorWithItsLine(t *testing.T) {
 	}
 }
 
+func TestANoBreakSpaceIsNamed(t *testing.T) {
+	_, err := Parse([]byte(inQueue(setting("minResources", "1\u00a0mb, 1 vcores"))))
+	if err == nil || !strings.Contains(err.Error(), "no-break space") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestPlaceNamesTheDecidingRuleAndTheRights(t *testing.T) {
 	file, err := Parse([]byte(soundFile))
 	if err != nil {

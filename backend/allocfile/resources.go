@@ -38,6 +38,9 @@ func (r *reader) resources(e *element, unnamed fairshare.PerType[int64]) (limit 
 		limit.Amounts, err = r.withUnits(e, strings.ToLower(text))
 	}
 	if err != nil {
+		if strings.ContainsRune(text, '\u00a0') {
+			err = errors.New("a no-break space is not a space to Hadoop: type a plain one")
+		}
 		r.fail(e, "resource", "%s %q: %v", e.name, excerpt(text), err)
 	}
 	return limit, err == nil
