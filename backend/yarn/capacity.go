@@ -129,8 +129,9 @@ func (c *capacityQueue) fillPartitions(queue *api.Queue) {
 func (c *capacityQueue) absorb(queue, child *api.Queue) {
 	queue.RunnableApps, queue.HeldApps = addCount(queue.RunnableApps, child.RunnableApps), addCount(queue.HeldApps, child.HeldApps)
 	queue.Containers = addCount(queue.Containers, child.Containers)
-	// A reservable queue that shows its reservations is known by its child for other applications, named after its path.
-	queue.Reservable = queue.Reservable || child.Name == queue.Path+"-default"
+	// A reservable queue that shows its reservations is known by its child for other applications. That is named after its
+	// path or, by Hadoop 2, which gives no guarantees, after its name.
+	queue.Reservable = queue.Reservable || child.Name == queue.Path+"-default" || child.Min == nil && child.Name == queue.Name+"-default"
 	if c.Usages != nil {
 		return
 	}

@@ -8,7 +8,7 @@ import (
 // begin starts work and returns the function that waits for its result.
 func begin[T any](work func() (T, error)) func() (T, error) {
 	result := sync.OnceValues(work)
-	go result()
+	go func() { _, _ = result() }() // kept for the waiter
 	return result
 }
 

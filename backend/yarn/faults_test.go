@@ -82,6 +82,8 @@ func TestBadListsFromARealAddress(t *testing.T) {
 	}
 	r.handle("nodes", answer(200, `{"items":[]}`))
 	wantFailure(t, failed(rm.Nodes(patient(t))), nil, "not YARN's")
+	r.handle("get-node-labels", answer(200, `{"items":[]}`))
+	wantFailure(t, failed(rm.Labels(patient(t))), nil, "not YARN's")
 	r.edit("nodes", `"numContainers":0`, `"numContainers":"few"`)
 	wantFailure(t, failed(rm.Nodes(patient(t))), nil, "/numContainers")
 }

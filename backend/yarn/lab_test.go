@@ -115,18 +115,20 @@ func (m member) testWeights(t *testing.T) {
 }
 
 func (m member) testHeldApps(t *testing.T) {
-	counts := func(runnable, held int64) {
+	counts := func(path string, runnable, held int64) {
 		lab.Await(t, func() error {
 			var d differences
-			q := queueAt(must(m.Queues(patient(t)))(t), "root.adhoc")
+			q := queueAt(must(m.Queues(patient(t)))(t), path)
 			d.same("runnable and held", []int64{*q.RunnableApps, *q.HeldApps}, []int64{runnable, held})
 			return errors.Join(d...)
 		})
 	}
-	counts(1, 1)
+	check(t, m.lab.Load("east run eve root.sla 1 1024 1"))
+	counts("root.sla", 1, 0)
+	counts("root.adhoc", 1, 1)
 	first := find(must(m.Apps(patient(t), federation.UnfinishedApps))(t), func(a *api.App) bool { return a.Queue == "root.adhoc" && a.User == "bob" })
 	m.send(t, http.MethodPut, "apps/"+first.Id+"/state", "<appstate><state>KILLED</state></appstate>")
-	counts(1, 0)
+	counts("root.adhoc", 1, 0)
 	lab.Await(t, func() error {
 		var d differences
 		isFirst := func(a *api.App) bool { return a.Id == first.Id }

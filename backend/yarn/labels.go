@@ -14,7 +14,7 @@ import (
 	"yarndeck/backend/yarn/rest"
 )
 
-// labelList is both the reply that lists labels and the body that adds them.
+// labelList is both the labels of a node in a reply, and the body that adds labels.
 type labelList struct {
 	XMLName xml.Name             `json:"-" xml:"nodeLabelsInfo"`
 	Labels  rest.List[labelInfo] `json:"nodeLabelInfo" xml:"nodeLabelInfo"`
@@ -33,14 +33,14 @@ func (rm *ResourceManager) Labels(ctx context.Context) (*api.LabelBook, error) {
 func (s *session) labels(ctx context.Context) (*api.LabelBook, error) {
 	askedMode := begin(func() (api.LabelMode, error) { return s.labelMode(ctx) })
 	askedAssignments := begin(func() ([]*api.Assignment, error) { return s.assignments(ctx) })
-	defined, definedErr := rest.Get[labelList](ctx, s.web, clusterPath+"get-node-labels", nil)
+	defined, definedErr := rest.GetSparse[rest.List[labelInfo]](ctx, s.web, clusterPath+"get-node-labels", nil, "nodeLabelInfo")
 	assignments, assignmentsErr := askedAssignments()
 	mode, modeErr := askedMode()
 	if err := cmp.Or(definedErr, assignmentsErr, modeErr); err != nil {
 		return nil, err
 	}
 	book := &api.LabelBook{Mode: mode, Assignments: assignments}
-	for _, label := range defined.Labels {
+	for _, label := range defined {
 		book.Labels = append(book.Labels, &api.Label{Name: string(label.Name), Exclusive: bool(label.Exclusive)})
 	}
 	slices.SortFunc(book.Labels, func(a, b *api.Label) int { return strings.Compare(a.Name, b.Name) })
@@ -48,19 +48,17 @@ func (s *session) labels(ctx context.Context) (*api.LabelBook, error) {
 }
 
 func (s *session) assignments(ctx context.Context) ([]*api.Assignment, error) {
-	reply, err := rest.Get[struct {
-		Map struct {
-			Entries rest.List[struct {
-				Node  rest.Text `json:"key"`
-				Value labelList `json:"value"`
-			}] `json:"entry"`
-		} `json:"nodeToLabels"`
-	}](ctx, s.web, clusterPath+"get-node-to-labels", nil)
+	reply, err := rest.GetSparse[struct {
+		Entries rest.List[struct {
+			Node  rest.Text `json:"key"`
+			Value labelList `json:"value"`
+		}] `json:"entry"`
+	}](ctx, s.web, clusterPath+"get-node-to-labels", nil, "nodeToLabels")
 	if err != nil {
 		return nil, err
 	}
 	var assignments []*api.Assignment
-	for _, entry := range reply.Map.Entries {
+	for _, entry := range reply.Entries {
 		node := string(entry.Node)
 		colon := strings.LastIndexByte(node, ':')
 		port, err := strconv.ParseInt(node[colon+1:], 10, 32)

@@ -50,20 +50,19 @@ func (s *session) bookings(ctx context.Context, queue *api.Queue) (bookings []*a
 	if queue.Scheduler == api.Scheduler_SCHEDULER_CAPACITY && strings.HasPrefix(string(info.Version), "2.") {
 		name = queue.Name
 	}
-	reply, err := rest.Get[struct {
-		All rest.Rows[reservationInfo, *api.Reservation] `json:"reservations"`
-	}](ctx, s.web, clusterPath+"reservation/list", url.Values{"queue": {name}, "include-resource-allocations": {"true"}})
+	query := url.Values{"queue": {name}, "include-resource-allocations": {"true"}}
+	bookings, err = rest.GetSparse[rest.Rows[reservationInfo, *api.Reservation]](ctx, s.web, clusterPath+"reservation/list", query, "reservations")
 	if err != nil {
 		if strings.Contains(err.Error(), "not managed by reservation system") || strings.Contains(err.Error(), "Reservation is not enabled") {
 			return nil, false, nil
 		}
 		return nil, false, err
 	}
-	for _, booking := range reply.All {
+	for _, booking := range bookings {
 		booking.Queue = queue.Path
 	}
-	slices.SortFunc(reply.All, func(a, b *api.Reservation) int { return api.CompareNatural(a.Id, b.Id) })
-	return reply.All, true, nil
+	slices.SortFunc(bookings, func(a, b *api.Reservation) int { return api.CompareNatural(a.Id, b.Id) })
+	return bookings, true, nil
 }
 
 // Row implements rest.Source.

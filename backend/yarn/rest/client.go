@@ -49,9 +49,17 @@ func Get[T any](ctx context.Context, c *Client, path string, query url.Values) (
 // GetRooted is Get for a reply that has all its data under one key, and returns that data. The key tells an empty
 // answer, which may be null, from some other service's JSON.
 func GetRooted[T any](ctx context.Context, c *Client, path string, query url.Values, key string) (T, error) {
-	reply := rooted[T]{key: key}
+	return getUnder(ctx, c, path, query, rooted[T]{key: key, foreign: true})
+}
+
+// GetSparse is GetRooted for a call that leaves the key out of an empty answer, and gives {} or null.
+func GetSparse[T any](ctx context.Context, c *Client, path string, query url.Values, key string) (T, error) {
+	return getUnder(ctx, c, path, query, rooted[T]{key: key})
+}
+
+func getUnder[T any](ctx context.Context, c *Client, path string, query url.Values, reply rooted[T]) (T, error) {
 	err := c.get(ctx, path, query, &reply)
-	if err == nil && !reply.found {
+	if err == nil && !reply.found && reply.foreign {
 		err = c.Foreign("JSON that is not YARN's")
 	}
 	return reply.value, err

@@ -44,10 +44,13 @@ type rooted[T any] struct {
 	key   string
 	value T
 	found bool
+	// foreign says that the reply is another service's unless the key is found.
+	foreign bool
 }
 
 func (r *rooted[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
-	if decoder.PeekKind() != '{' {
+	if kind := decoder.PeekKind(); kind != '{' {
+		r.foreign = r.foreign || kind != 'n'
 		return decoder.SkipValue()
 	}
 	if _, err := decoder.ReadToken(); err != nil {
@@ -62,6 +65,7 @@ func (r *rooted[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 			r.found = true
 			err = json.UnmarshalDecode(decoder, &r.value)
 		default:
+			r.foreign = true
 			err = decoder.SkipValue()
 		}
 		if err != nil {
