@@ -17,7 +17,7 @@ import (
 
 // The points that a verdict, and each search for an alternative, may visit.
 const (
-	verdictWork = 10_000_000
+	verdictWork = 4_000_000
 	searchWork  = 2_000_000
 )
 

@@ -78,13 +78,17 @@ func (c curve) around(start, end int64) curve {
 	return c[max(0, c.index(start)) : c.index(max(start, end))+1]
 }
 
-// during is the curve from start until end, with a point exactly at start. Its last value is not closed off.
+// during is a copy of the curve from start until end, with a point exactly at start. Its last value is not closed off.
 func (c curve) during(start, end int64) curve {
 	points := c.around(start, end-1)
-	out := append(make(curve, 0, len(points)+1), point{at: start})
-	for _, p := range points {
-		out = out.then(max(p.at, start), p.amount)
+	if len(points) == 0 || points[0].at > start {
+		if len(points) > 0 && points[0].amount == (amount{}) {
+			points = points[1:]
+		}
+		return append(curve{{at: start}}, points...)
 	}
+	out := slices.Clone(points)
+	out[0].at = start
 	return out
 }
 
@@ -113,7 +117,7 @@ func (c curve) repeated(period, start, end int64, work *meter) curve {
 	var out curve
 	for base := max(0, start) / period * period; len(c) > 0 && base <= end; base += period {
 		points := c.around(start-base, end-base)
-		if !work.spend(len(points) + 1) {
+		if !work.spend(unrollCost * (len(points) + 1)) {
 			break
 		}
 		for _, p := range points {
@@ -135,7 +139,9 @@ func combine(a, b curve, operation func(a, b amount) amount) curve {
 		if len(b) > 0 && b[0].at == at {
 			fromB, b = b[0].amount, b[1:]
 		}
-		out = out.then(at, operation(fromA, fromB))
+		if value := operation(fromA, fromB); len(out) == 0 || out[len(out)-1].amount != value {
+			out = append(out, point{at, value})
+		}
 	}
 	return out
 }
@@ -188,6 +194,13 @@ func (c curve) allocations() []*api.Allocation {
 // meter counts down the points that a question may still visit, so that no input takes long and the same input always
 // stops at the same place. What is computed once it has run out is incomplete, and must be thrown away.
 type meter int
+
+// The work, in points, of looking at one more stretch of the plan, of keeping one batch in order, and of unrolling a point.
+const (
+	stretchCost = 8
+	batchCost   = 16
+	unrollCost  = 4
+)
 
 // spend reports whether any work is left afterwards.
 func (m *meter) spend(points int) bool {

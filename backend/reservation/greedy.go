@@ -31,6 +31,3 @@ func (a *attempt) packEarly(j job, spare curve, start, end int64) ([]batch, *ref
 	}
 	return batches, nil
 }
-
-// batchCost is the work of keeping one batch in order, in points.
-const batchCost = 8

@@ -19,25 +19,25 @@ func (q *question) earliestFit() *api.TimeWindow {
 	if now := q.now.UnixMilli(); from < now {
 		from = roundUp(now, q.step)
 	}
-	empty := q.searchOnEmptyPlan(from)
-	if empty == nil {
-		return nil
+	length, promising := q.onEmptyPlan(from)
+	if q.work = searchWork; !promising {
+		q.work /= 20 // bookings can steer the planner past a mistake that it makes on an empty plan, but seldom do
 	}
-	q.work = searchWork
-	arrival, found := q.searchFor(d, empty.length).earliest(from)
-	if found && arrival+empty.length <= maxTimeMs {
-		return &api.TimeWindow{ArrivalMs: arrival, DeadlineMs: arrival + empty.length}
+	s := q.searchFor(d, length)
+	arrival, found := s.earliest(from)
+	if found && q.wellFormed(s.at(arrival), q.now) {
+		return &api.TimeWindow{ArrivalMs: arrival, DeadlineMs: arrival + length}
 	}
-	if q.work.spent() {
+	if promising && q.work.spent() {
 		q.warn("the search for a later window stopped at " + q.clock(arrival) + ", having reached its limit of work")
 	}
 	return nil
 }
 
-// searchOnEmptyPlan settles the window's length. It returns nil if even a plan without bookings refuses the request.
-func (q *question) searchOnEmptyPlan(from int64) *search {
+// onEmptyPlan settles the window's length, and reports whether a plan without bookings admits the request in it.
+func (q *question) onEmptyPlan(from int64) (length int64, admitted bool) {
 	d := q.definition
-	empty := (&view{Plan: q.Plan, work: searchWork}).searchFor(d, d.DeadlineMs-d.ArrivalMs)
+	empty := (&view{Plan: q.Plan, work: verdictWork}).searchFor(d, d.DeadlineMs-d.ArrivalMs)
 	if empty.period > 0 {
 		from = roundUp(from, empty.period)
 	}
@@ -45,10 +45,7 @@ func (q *question) searchOnEmptyPlan(from int64) *search {
 		room, _ := empty.room(from, from+searchRangeMs, 0)
 		empty.length = roundUp(empty.soonestEnd(room, from, from+searchRangeMs)-from, q.step)
 	}
-	if !empty.offerable(empty.at(from), q.now) {
-		return nil
-	}
-	return empty
+	return empty.length, empty.offerable(empty.at(from), q.now)
 }
 
 // largestFit cuts every stage's containers by the same fraction, as little as it can, until the window admits them.

@@ -8,7 +8,7 @@ import (
 )
 
 // maxPlanPoints limits the changes of load in a plan's longest period, and in a range that is unrolled.
-const maxPlanPoints = 2_000_000
+const maxPlanPoints = 1_000_000
 
 // Plan is a plan's bookings, added up once to be asked many times. It is safe for concurrent use.
 type Plan struct {
@@ -26,8 +26,15 @@ type Plan struct {
 // load is what some bookings hold: once by the clock, and cycle by the offset into the plan's longest period.
 type load struct{ once, cycle curve }
 
-func (l load) minus(other load) load {
-	return load{l.once.minus(other.once), l.cycle.minus(other.cycle)}
+// without leaves no points in a curve that comes to nothing.
+func (l load) without(other load) load {
+	rest := func(all, part curve) curve {
+		if left := all.minus(part); len(left) > 1 {
+			return left
+		}
+		return nil
+	}
+	return load{rest(l.once, other.once), rest(l.cycle, other.cycle)}
 }
 
 // tally is a load in the making.
@@ -126,7 +133,7 @@ func Occurrences(booked *api.Reservation, fromMs, toMs int64) ([]*api.Allocation
 
 func (l load) unroll(period, from, to int64) ([]*api.Allocation, error) {
 	from, to = max(from, 0), min(to, maxTimeMs)
-	work := meter(maxPlanPoints)
+	work := meter(maxPlanPoints * unrollCost)
 	cycle := l.cycle.repeated(period, from, to, &work)
 	if work.spent() {
 		return nil, fmt.Errorf("the load changes more than the limit of %d times in that range; ask for a shorter one", maxPlanPoints)

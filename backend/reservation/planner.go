@@ -106,7 +106,7 @@ func (v *view) try(d *api.ReservationDefinition, spread bool) (placement, *refus
 // placeStage adds a stage to what is taken. A final refusal ends the attempt even under "any".
 func (a *attempt) placeStage(i int) (refused *refusal, final bool) {
 	d := a.definition
-	if !a.work.spend(len(a.taken) + len(d.Stages) - i + occurrenceCost) {
+	if !a.work.spend(len(a.taken) + len(d.Stages) - i + stretchCost) {
 		return &refusal{cause: tooMuchWork}, true
 	}
 	if uneven(d.Stages[i]) || a.oversized(d.Stages[i]) {

@@ -85,6 +85,9 @@ func (v *view) consumption(l load, start, end int64) curve {
 // Hadoop carries an unbounded load's last value on to the largest time. If that value is not zero the total overflows,
 // and so does its time, which makes it the earlier total throughout the first window.
 func (v *view) overAverage(held curve, unbounded bool, start, end int64) *refusal {
+	if v.work.spent() {
+		return &refusal{cause: tooMuchWork}
+	}
 	totals, overflow := v.runningTotals(held)
 	start = max(start, held[0].at-v.averageWindow)
 	averages := totals.minus(totals.shifted(v.averageWindow))

@@ -20,9 +20,9 @@ func (p *Plan) viewFor(user string, replaced *api.Reservation) *view {
 	v := &view{Plan: p, user: user, everyone: p.total, mine: p.users[user]}
 	if replaced != nil && p.flaw == nil {
 		old := p.loadOf(replaced)
-		v.replaced, v.everyone = &old, v.everyone.minus(old)
+		v.replaced, v.everyone = &old, v.everyone.without(old)
 		if replaced.User == user {
-			v.mine = v.mine.minus(old)
+			v.mine = v.mine.without(old)
 		}
 	}
 	return v
@@ -45,9 +45,12 @@ func (v *view) loadDuring(l load, start, end int64) curve {
 // which makes Hadoop give up on a window.
 func (v *view) room(start, end, period int64) (curve, *refusal) {
 	least, overbooked := v.roomOnce(start, end)
-	for shift := period; period > 0 && shift < v.longestPeriod && v.work.spend(len(least)+occurrenceCost); shift += period {
+	for shift := period; period > 0 && shift < v.longestPeriod && v.work.spend(len(least)+stretchCost); shift += period {
 		next, over := v.roomOnce(start+shift, end+shift)
-		least = combine(least, next.shifted(-shift), v.lesser)
+		for i := range next {
+			next[i].at -= shift
+		}
+		least = combine(least, next, v.lesser)
 		if overbooked == nil {
 			overbooked = over
 		}
@@ -55,21 +58,21 @@ func (v *view) room(start, end, period int64) (curve, *refusal) {
 	return least, overbooked
 }
 
-// occurrenceCost is the fixed work of looking at one more stretch of the plan, in points.
-const occurrenceCost = 16
-
+// roomOnce returns a curve that shares no points with another.
 func (v *view) roomOnce(start, end int64) (curve, *refusal) {
 	booked := v.loadDuring(v.everyone, start, end)
-	var mine curve
-	if !v.capacity.fitsIn(v.instantCap) {
-		mine = v.loadDuring(v.mine, start, end)
-	}
-	room := combine(booked, mine, func(booked, mine amount) amount {
-		return v.lesser(v.capacity.minus(booked), v.instantCap.minus(mine))
-	})
 	over, found := booked.firstOver(v.capacity, start, end)
 	if !found {
 		over, found = v.everyone.once.firstOver(v.capacity, end, end)
+	}
+	room := booked
+	for i := range room {
+		room[i].amount = v.capacity.minus(room[i].amount)
+	}
+	if !v.capacity.fitsIn(v.instantCap) {
+		room = combine(room, v.loadDuring(v.mine, start, end), func(free, mine amount) amount {
+			return v.lesser(free, v.instantCap.minus(mine))
+		})
 	}
 	if found {
 		return room, &refusal{cause: overbooked, at: over.at, needed: over.amount, free: v.capacity}

@@ -1,6 +1,7 @@
 package reservation
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -61,7 +62,7 @@ func rulesFor(text string) []string {
 		"not-positive": {"not-positive"}, "no-capability": {"no-capability"}, "no-interpreter": {"no-interpreter"},
 		"cannot be satisfied": {"no-room", "user-cap", "window-too-short"}, "ORDER_NO_GAP": {"gap"},
 		"overcommitted": {"no-room", "user-cap", "overbooked"}, "merge failed": {"overbooked"},
-		"Integral": {"average-cap", "average-overflow"},
+		"without a reason": {"average-overflow"}, "Integral": {"average-cap", "average-overflow"},
 		"overflow": {"too-large"}, "any-infeasible": {"no-feasible-stage", "window-empty"},
 	} {
 		if strings.Contains(text, phrase) {
@@ -123,8 +124,10 @@ type recordedPlan struct {
 	Submits        []struct {
 		User, Error string
 		Definition  *recordedDefinition
-		Accepted    bool
-		Allocation  [][4]int64
+		// Updates is the number, from 1, of the submit whose booking this one replaces.
+		Updates    int64
+		Accepted   bool
+		Allocation [][4]int64
 	}
 }
 
@@ -144,18 +147,34 @@ func rowsOf(allocations []*api.Allocation) (rows [][4]int64) {
 
 func TestAdmissionVectors(t *testing.T) {
 	for line, c := range vectors.Load[recordedPlan](t, "admissions") {
-		plan := c.plan()
-		for i, submit := range c.Submits {
-			booked, check := Prepare(plan).Submit(ID{1, int64(i)}.String(), submit.User, submit.Definition.definition(), time.UnixMilli(c.Now))
-			if got := rowsOf(booked.GetAllocations()); check.Admitted != submit.Accepted || !slices.Equal(got, submit.Allocation) {
-				t.Errorf("line %d, submit %d: got %v %v; Hadoop says %v %q", line+1, i+1, got, check.Violations, submit.Allocation, submit.Error)
-				break
-			}
-			if check.Admitted {
-				plan.Reservations = append(plan.Reservations, booked)
-			} else if !reportsOneOf(check.Violations, rulesFor(submit.Error)) && !refusedByForm(check) {
-				t.Errorf("line %d, submit %d: refused for %v; Hadoop says %q", line+1, i+1, check.Violations, submit.Error)
-			}
+		c.replay(t, line+1)
+	}
+}
+
+// These plans were recorded from Hadoop 3.4.2 like the admissions, with updates, longer times and more recurrence.
+func TestUpdatesMatchHadoop(t *testing.T) {
+	t.Setenv("YARNDECK_VECTORS", "testdata")
+	for line, c := range vectors.Load[recordedPlan](t, "updates") {
+		c.replay(t, line+1)
+	}
+}
+
+func (r *recordedPlan) replay(t *testing.T, line int) {
+	plan := r.plan()
+	for i, submit := range r.Submits {
+		book, id := Prepare(plan).Submit, ID{1, cmp.Or(submit.Updates, int64(i+1))}.String()
+		if submit.Updates > 0 {
+			book = Prepare(plan).Update
+		}
+		booked, check := book(id, submit.User, submit.Definition.definition(), time.UnixMilli(r.Now))
+		if got := rowsOf(booked.GetAllocations()); check.Admitted != submit.Accepted || !slices.Equal(got, submit.Allocation) {
+			t.Errorf("line %d, submit %d: got %v %v; Hadoop says %v %q", line, i+1, got, check.Violations, submit.Allocation, submit.Error)
+			return
+		}
+		if check.Admitted {
+			plan.Reservations = append(slices.DeleteFunc(plan.Reservations, func(old *api.Reservation) bool { return old.Id == id }), booked)
+		} else if !reportsOneOf(check.Violations, rulesFor(submit.Error)) && !refusedByForm(check) {
+			t.Errorf("line %d, submit %d: refused for %v; Hadoop says %q", line, i+1, check.Violations, submit.Error)
 		}
 	}
 }

@@ -1,0 +1,135 @@
+package reservation
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"yarndeck/backend/api"
+)
+
+// tick is the step of the random plans, and every time in them is a multiple of it, so that all arrivals can be tried.
+const tick = minute
+
+func randomRequest(random *rand.Rand) *api.ReservationDefinition {
+	d := with(api.Interpreter(1+random.IntN(4)), request(0, 0))
+	var all []int
+	for i := range 1 + random.IntN(3)*random.IntN(2) {
+		gang := 1 + random.Int64N(4)
+		d.Stages = append(d.Stages, stage(gang*(1+random.Int64N(4)), gang, 512<<random.IntN(3), 1+random.Int64N(2), tick*(1+random.Int64N(8))))
+		all = append(all, i)
+	}
+	d.ArrivalMs += tick * random.Int64N(30)
+	d.DeadlineMs = d.ArrivalMs + leastLength(d, all, tick) + tick*random.Int64N(3)*random.Int64N(8)
+	if random.IntN(10) == 0 {
+		every(hour, d)
+	}
+	return d
+}
+
+// eachRefusal fills random plans, and visits each request that is refused on the way.
+func eachRefusal(t *testing.T, visit func(v *view, d *api.ReservationDefinition, check *api.ReservationCheck)) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 400 {
+		plan := &api.ReservationPlan{
+			Capacity: api.NewResource(1024*(10+random.Int64N(20)), 10+random.Int64N(50)), Dominant: random.IntN(3) == 0,
+			StepMs: tick, MaxPeriodMs: 2 * hour, WindowMs: hour,
+		}
+		if random.IntN(5) == 0 {
+			capped(75, 30, plan)
+		}
+		for i := range int64(14) {
+			d, prepared := randomRequest(random), Prepare(plan)
+			user, planBefore, before := []string{"ann", "bo"}[random.IntN(2)], proto.CloneOf(plan), proto.CloneOf(d)
+			booked, check := prepared.Submit(ID{1, i}.String(), user, d, testNow())
+			if !proto.Equal(plan, planBefore) || !proto.Equal(d, before) {
+				t.Fatalf("the arguments changed: %v", d)
+			}
+			if booked != nil {
+				plan.Reservations = append(plan.Reservations, booked)
+				continue
+			}
+			v := prepared.viewFor(user, nil)
+			v.work = 1 << 30
+			visit(v, d, check)
+		}
+	}
+}
+
+func TestOffersAreAdmitted(t *testing.T) {
+	windows, requests := 0, 0
+	eachRefusal(t, func(v *view, d *api.ReservationDefinition, check *api.ReservationCheck) {
+		admitted := func(d *api.ReservationDefinition) bool { return v.Check(d, testNow(), Asker{User: v.user}).Admitted }
+		if fit := check.EarliestFit; fit != nil {
+			windows++
+			moved := shallowCopy(d)
+			moved.ArrivalMs, moved.DeadlineMs = fit.ArrivalMs, fit.DeadlineMs
+			if !admitted(moved) || fit.ArrivalMs <= d.ArrivalMs || fit.DeadlineMs-fit.ArrivalMs != d.DeadlineMs-d.ArrivalMs {
+				t.Fatalf("%v was offered %v", d, fit)
+			}
+		}
+		if fit := check.LargestFit; fit != nil {
+			requests++
+			if !admitted(fit) || fit.ArrivalMs != d.ArrivalMs || fit.DeadlineMs != d.DeadlineMs {
+				t.Fatalf("%v was offered %v", d, fit)
+			}
+			if len(d.Stages) == 1 {
+				next := fit.Stages[0].Containers + 1
+				if next > d.Stages[0].Concurrency {
+					next = roundUp(next, d.Stages[0].Concurrency)
+				}
+				if v.offerable(scaled(d, next, d.Stages[0].Containers), testNow()) {
+					t.Fatalf("%v was offered %v, though %d containers fit", d, fit, next)
+				}
+			}
+		}
+		if short := check.Shortfall; short != nil && short.Needed <= short.Free {
+			t.Fatalf("%v is short of nothing: %v", d, check)
+		}
+	})
+	if windows < 300 || requests < 300 {
+		t.Errorf("only %d windows and %d requests were offered", windows, requests)
+	}
+}
+
+// isCandidate reports whether a stage of a request that arrives at a time could start just as the room changes.
+func isCandidate(s *search, arrival int64) bool {
+	if s.period > 0 && arrival%s.period == 0 {
+		return true
+	}
+	room, _ := s.room(arrival-tick, arrival+s.length, s.period)
+	for _, j := range s.jobs {
+		if room.valueAt(arrival-1) != room.valueAt(arrival) {
+			return true
+		}
+		if ordered(s.moved.Interpreter) {
+			arrival += j.duration
+		}
+	}
+	return false
+}
+
+// Every arrival before the one offered is tried. No candidate may be admitted, nor the step just before the offer. A
+// window that only the planner's luck admits can hide between two refused candidates, but that must be rare.
+func TestNoEarlierWindowIsAdmitted(t *testing.T) {
+	refusals, missed := 0, 0
+	eachRefusal(t, func(v *view, d *api.ReservationDefinition, check *api.ReservationCheck) {
+		s, offered, hidden := v.searchFor(d, d.DeadlineMs-d.ArrivalMs), epoch+5*hour, 0
+		if check.EarliestFit != nil {
+			offered = check.EarliestFit.ArrivalMs
+		}
+		for arrival := d.ArrivalMs; arrival < offered; arrival += tick {
+			if !v.offerable(s.at(arrival), testNow()) {
+				continue
+			}
+			if hidden = 1; isCandidate(s, arrival) || arrival == offered-tick {
+				t.Fatalf("%v is admitted, yet the offer is %v", s.moved, check.EarliestFit)
+			}
+		}
+		refusals, missed = refusals+1, missed+hidden
+	})
+	if t.Logf("an earlier window hid in %d of %d refusals", missed, refusals); missed*100 > refusals {
+		t.Error("that is over one in a hundred")
+	}
+}
