@@ -24,6 +24,9 @@ func run() int {
 	// The first signal lets a change in flight finish and be audited; a second one ends the process.
 	context.AfterFunc(ctx, stop)
 
+	// A closed pipe must not end the process halfway through a change.
+	signal.Ignore(syscall.SIGPIPE)
+
 	width, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0 when it is no terminal
 	return cli.Run(ctx, os.Args[1:], cli.Env{
 		Stdin:         os.Stdin,

@@ -24,6 +24,7 @@ func AuditTable() *Table[*Report] {
 func OutcomeValue(o *Outcome) Value {
 	return Record(
 		Text(o.SubCluster).As("sub_cluster"),
+		TextIfGiven(o.Subject).As("subject"),
 		WordOf(o.Result).As("result"),
 		Optional(o.Verified, Bool).As("verified"),
 		Text(o.Message).As("message"),

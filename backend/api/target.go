@@ -12,6 +12,17 @@ type Target struct {
 	DemoSize string
 	// ResourceManagers holds each --rm as typed: [ID=]URL[,URL].
 	ResourceManagers []string
+	Router           string
+	// Conf is a folder of Hadoop's site files, and Context a name in the settings file.
+	Conf    string
+	Context string
+
+	// Allocations are copies of the Fair allocation files, for what only they hold.
+	Allocations []AllocationCopy
+
+	// The names of the files for TLS and Kerberos, and the principal to log in as.
+	CAFile, CertFile, KeyFile string
+	Keytab, Principal         string
 
 	User     string
 	ReadOnly bool
@@ -21,6 +32,14 @@ type Target struct {
 	// Live is set for a front end that stays open. With nothing named it gets the embedded federation, whose workload
 	// then runs; a command gets a UsageError instead, so that a script never mistakes the demo for production.
 	Live bool
+}
+
+// AllocationCopy is one --allocations file.
+type AllocationCopy struct {
+	// SubCluster is empty when the file is that of every Fair sub-cluster.
+	SubCluster string
+	Name       string
+	Content    []byte
 }
 
 // UsageError is a mistake in how the program was called, as against a failure of what it was asked to do.

@@ -46,6 +46,8 @@ type AppSet uint8
 const (
 	UnfinishedApps AppSet = iota
 	AllApps
+	// WantingApps are the unfinished ones with their outstanding requests, which cost more to read.
+	WantingApps
 )
 
 // LabelEditor has the three label writes that YARN has, with YARN's meaning. Each is all or nothing.
