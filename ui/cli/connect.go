@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"strings"
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/labels"
@@ -21,12 +22,32 @@ func (inv *invocation) withBackend(ctx context.Context, use func(api.DeckClient)
 		}
 		target.Scenario, target.ScenarioName = content, fileName(name)
 	}
+	for _, typed := range inv.flags.allocationFiles {
+		file, err := inv.readAllocationCopy(ctx, typed)
+		if err != nil {
+			return err
+		}
+		target.Allocations = append(target.Allocations, file)
+	}
 	client, connection, err := inv.env.Connect(ctx, target)
 	if err != nil {
 		return err
 	}
 	defer connection.Close()
 	return use(client)
+}
+
+// readAllocationCopy reads [ID=]FILE. An id has no slash, so a file with "=" in its name can be given as ./NAME.
+func (inv *invocation) readAllocationCopy(ctx context.Context, typed string) (api.AllocationCopy, error) {
+	id, name, named := strings.Cut(typed, "=")
+	if !named || strings.ContainsAny(id, `/\`) {
+		id, name, named = "", typed, false
+	}
+	if name == "" || named && id == "" {
+		return api.AllocationCopy{}, usagef("--allocations: %q is not FILE or ID=FILE", typed)
+	}
+	content, err := inv.readFile(ctx, name)
+	return api.AllocationCopy{SubCluster: id, Name: fileName(name), Content: content}, err
 }
 
 // receive hands each message of a stream to handle, until the stream ends or either fails.

@@ -4,11 +4,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/reservation"
 	"yarndeck/ui"
 )
 
 func dashboardCommand(inv *invocation) *cobra.Command {
-	options := ui.Options{Input: inv.env.Stdin, Output: inv.env.Stdout, Environ: inv.env.Environ, Theme: "auto"}
+	options := ui.Options{
+		Input: inv.env.Stdin, Output: inv.env.Stdout, Environ: inv.env.Environ, Theme: "auto",
+		ParseTime: reservation.ParseTime, ParseStage: reservation.ParseStage,
+	}
 	cmd := &cobra.Command{
 		Use:   "yarndeck [COMMAND]",
 		Short: "Watch and change Hadoop YARN clusters",

@@ -26,6 +26,8 @@ type sharedFlags struct {
 
 	target       api.Target
 	scenarioFile string
+	// allocationFiles holds each --allocations as typed: [ID=]FILE.
+	allocationFiles []string
 
 	subClusters          []string
 	all                  bool
@@ -41,6 +43,15 @@ func (inv *invocation) declareSharedFlags(root *cobra.Command) {
 	f.naming.StringVar(&f.scenarioFile, "scenario", "", "an embedded federation that `FILE` describes")
 	f.naming.StringVar(&f.target.DemoSize, "demo-size", "", "a generated federation; `SIZE` is SUBCLUSTERS,NODES,QUEUES,APPS")
 	f.naming.StringArrayVar(&f.target.ResourceManagers, "rm", nil, "a ResourceManager's web `ADDRESS`, as [ID=]URL[,URL] with commas between HA peers; repeat for each sub-cluster")
+	f.naming.StringVar(&f.target.Router, "router", "", "the sub-clusters that the Router at this web `URL` lists")
+	f.naming.StringVar(&f.target.Conf, "conf", "", "the cluster that Hadoop's site files in `DIR` describe")
+	f.naming.StringVar(&f.target.Context, "context", "", "the target with this `NAME` in $XDG_CONFIG_HOME/yarndeck/config.yaml")
+	f.naming.StringArrayVar(&f.allocationFiles, "allocations", nil, "a copy of the Fair allocation `FILE`, for what only it holds; repeat as ID=FILE for each sub-cluster that has its own")
+	f.naming.StringVar(&f.target.CAFile, "ca-file", "", "trust the certificate authorities in this PEM `FILE`")
+	f.naming.StringVar(&f.target.CertFile, "cert-file", "", "present the client certificate in this PEM `FILE`")
+	f.naming.StringVar(&f.target.KeyFile, "key-file", "", "the PEM `FILE` with the client certificate's key")
+	f.naming.StringVar(&f.target.Keytab, "keytab", "", "log in to Kerberos with this keytab `FILE`, in place of the ticket cache")
+	f.naming.StringVar(&f.target.Principal, "principal", "", "the Kerberos `NAME` to log in as")
 	f.naming.StringVar(&f.target.User, "user", "", "the caller's `NAME` under simple authentication")
 	f.naming.BoolVar(&f.target.ReadOnly, "read-only", false, "refuse every change")
 	f.naming.DurationVar(&f.target.Timeout, "timeout", 10*time.Second, "the `TIME` that each call to a sub-cluster may take")

@@ -2,9 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"io"
+	"path"
+	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -67,6 +71,32 @@ func TestWrongUsageThatOnlyTheBackendSees(t *testing.T) {
 	s.run(2, "--demo --rm rm.invalid status").onlySays("two targets")
 	s.run(2, "--scenario pair.yaml nodes --sort usd").onlySays("did you mean used?")
 	s.run(2, "--scenario pair.yaml labels remove gpu -y").onlySays("--all")
+}
+
+func TestTargetFlagsReachTheBackend(t *testing.T) {
+	s := newShell(t)
+	s.write("fair.xml", "one")
+	s.write("day=1/fair.xml", "two")
+	var got api.Target
+	s.env.OpenFile = func(name string) (io.ReadCloser, error) { return s.files.Open(path.Clean(name)) }
+	s.env.Connect = func(_ context.Context, target api.Target) (api.DeckClient, io.Closer, error) {
+		got = target
+		return nil, nil, errors.New("far enough")
+	}
+	s.run(1, "status --router r --conf d --context c --ca-file ca --cert-file crt --key-file key --keytab kt --principal p "+
+		"--allocations ./day=1/fair.xml --allocations east=fair.xml").onlySays("far enough")
+	want := api.Target{
+		Router: "r", Conf: "d", Context: "c", CAFile: "ca", CertFile: "crt", KeyFile: "key", Keytab: "kt", Principal: "p", Timeout: 10 * time.Second,
+		Allocations: []api.AllocationCopy{
+			{Name: "./day=1/fair.xml", Content: []byte("two")}, {SubCluster: "east", Name: "fair.xml", Content: []byte("one")},
+		},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("the target is %+v, want %+v", got, want)
+	}
+	for _, typed := range []string{"east=", "=fair.xml", "''"} {
+		s.run(2, "status --allocations "+typed).onlySays("is not FILE or ID=FILE")
+	}
 }
 
 func TestBadFiles(t *testing.T) {
