@@ -101,6 +101,8 @@ func TestIDsAreValidated(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	for want, d := range map[string]*api.ReservationDefinition{
 		"10m of the window is left, and the stages need 30m": request(-hour, 10*minute, stage(1, 1, 1024, 1, 30*minute)),
+		"missing reads as 1970":                              request(-epoch, hour, stage(1, 1, 1024, 1, hour)),
+		"looks like seconds":                                 request(epoch/1000-epoch, hour, stage(1, 1, 1024, 1, hour)),
 		"a container of 5 vcores is over":                    request(0, hour, stage(1, 1, 1024, 5, hour)),
 		"Hadoop drops the part":                              every(hour, request(50*minute, 70*minute, stage(1, 1, 1024, 1, 20*minute))),
 		"stage 2: 3 containers cannot form gangs of 2": with(api.Interpreter_INTERPRETER_ANY,

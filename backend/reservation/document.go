@@ -46,7 +46,7 @@ func parseDocument(data []byte) (*element, error) {
 	case start[0] == '<':
 		return parseXML(data)
 	}
-	return nil, errors.New("the file is neither a JSON object nor XML")
+	return nil, errors.New("the file is neither a JSON object nor XML: it must start with { or <, and JSON has no comments")
 }
 
 func parseJSON(data []byte) (*element, error) {

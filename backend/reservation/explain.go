@@ -49,8 +49,7 @@ func (q *question) explain(r *refusal) *api.Shortfall {
 	case tooMuchWork:
 		q.refuse("too-complex", "the request is too large to plan: use fewer or larger gangs, longer stages or a longer period")
 	case averageOverflow:
-		q.refuse("average-overflow", fmt.Sprintf("Hadoop's average cap overflows, and refuses, when the user holds a booking "+
-			"exactly %s after the deadline, at %s; move the deadline", FormatDuration(q.averageWindow), q.clock(r.at)))
+		q.explainOverflow(r)
 	case overAverage, overAverageTwice:
 		return q.explainAverage(r)
 	case overbooked:
@@ -69,6 +68,14 @@ func (r *refusal) shortfall(k kind) *api.Shortfall {
 }
 
 func (q *question) asker() string { return cmp.Or(api.CleanText(q.user), "one user") }
+
+func (q *question) explainOverflow(r *refusal) {
+	q.refuse("average-overflow", fmt.Sprintf("Hadoop's average cap overflows, and refuses, when the user holds a booking "+
+		"exactly %s after the deadline, at %s; move the deadline", FormatDuration(q.averageWindow), q.clock(r.at)))
+	if q.replaced != nil {
+		q.warn("sent this update, Hadoop may also drop the old booking")
+	}
+}
 
 func (q *question) explainAverage(r *refusal) *api.Shortfall {
 	k := scarcest(r.needed, r.free)
@@ -96,9 +103,10 @@ func (q *question) explainRoom(r *refusal) *api.Shortfall {
 	}
 	message := fmt.Sprintf("stage %d needs %s at %s, when %s leaves %s: %s short",
 		r.stage, k.format(needed), q.clock(r.at), limit, k.format(free), k.format(needed-free))
-	if r.cause == gap {
+	switch r.cause {
+	case gap:
 		rule, message = "gap", message+", so it cannot run without a gap"
-	} else if r.cause == heldUp {
+	case heldUp:
 		message += ", so it ends too late for the stages after it"
 	}
 	q.refuse(rule, message)

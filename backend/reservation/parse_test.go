@@ -49,7 +49,7 @@ func wantOneLine(t *testing.T, err error) {
 }
 
 func TestParseID(t *testing.T) {
-	for text, want := range map[string]string{" reservation_18_7 ": "reservation_18_0007", "reservation_18_123456": "reservation_18_123456"} {
+	for text, want := range map[string]string{"reservation_18_7\n": "reservation_18_0007", "reservation_18_123456": "reservation_18_123456"} {
 		if id, err := ParseID(text); err != nil || id.String() != want {
 			t.Errorf("%q: got %v, %v", text, id, err)
 		}
@@ -63,7 +63,7 @@ func TestParseID(t *testing.T) {
 func TestParseStage(t *testing.T) {
 	for text, want := range map[string]*api.Stage{
 		"containers=10,memory=2g,vcores=2,concurrency=5,duration=30m": stage(10, 5, 2048, 2, 30*minute),
-		" Duration = 1H 30M , MEMORY = 1.5 GiB, containers=3, ":       stage(3, 1, 1536, 1, 90*minute),
+		"Duration = 1H 30M , MEMORY = 1.5 GiB, containers=3, \t":      stage(3, 1, 1536, 1, 90*minute),
 		"containers=0,memory=-1g,vcores=-2,concurrency=0,duration=0":  stage(0, 0, -1024, -2, 0),
 	} {
 		if got, err := ParseStage(text); err != nil || !proto.Equal(got, want) {

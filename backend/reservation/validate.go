@@ -201,6 +201,17 @@ func (v *validator) all() {
 	v.recurrence(hasWindow)
 }
 
+// whyAncient is the likely reason for a time in the 1970s, as the tail of a message.
+func whyAncient(ms int64) string {
+	if ms == 0 {
+		return "; a time that is missing reads as 1970"
+	}
+	if looksLikeSeconds(ms) {
+		return fmt.Sprintf("; %d looks like seconds, and times are in milliseconds", ms)
+	}
+	return ""
+}
+
 // window reports whether the arrival and deadline enclose any time.
 func (v *validator) window() bool {
 	arrival, deadline := v.definition.ArrivalMs, v.definition.DeadlineMs
@@ -209,11 +220,7 @@ func (v *validator) window() bool {
 		return false
 	}
 	if deadline <= v.now.UnixMilli() {
-		message := "the deadline, " + v.clock(deadline) + ", has passed"
-		if looksLikeSeconds(deadline) {
-			message += fmt.Sprintf("; %d looks like seconds, and times are in milliseconds", deadline)
-		}
-		v.refuse("deadline-past", message)
+		v.refuse("deadline-past", "the deadline, "+v.clock(deadline)+", has passed"+whyAncient(deadline))
 	}
 	if deadline <= arrival {
 		v.refuse("window-empty", "the deadline, "+v.clock(deadline)+", is not after the arrival, "+v.clock(arrival))
@@ -280,7 +287,7 @@ func (v *validator) length() {
 	if left < needed {
 		message += ", and the stages need " + FormatDuration(needed)
 	}
-	v.warn(message)
+	v.warn(message + whyAncient(d.ArrivalMs))
 }
 
 // leastLength is the shortest window that holds the given stages, with each duration rounded up to the step.
