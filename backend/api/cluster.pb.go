@@ -640,8 +640,20 @@ type Queue struct {
 	// percentage, weight, absolute or mixed.
 	CapacityMode string `protobuf:"bytes,32,opt,name=capacity_mode,json=capacityMode,proto3" json:"capacity_mode,omitempty"`
 	// The labels that the queue may use; "*" is all of them.
-	Labels        []string          `protobuf:"bytes,33,rep,name=labels,proto3" json:"labels,omitempty"`
-	Partitions    []*QueuePartition `protobuf:"bytes,34,rep,name=partitions,proto3" json:"partitions,omitempty"`
+	Labels     []string          `protobuf:"bytes,33,rep,name=labels,proto3" json:"labels,omitempty"`
+	Partitions []*QueuePartition `protobuf:"bytes,34,rep,name=partitions,proto3" json:"partitions,omitempty"`
+	// How many applications of the subtree may run at once. On Fair that is max_apps, which here limits submissions.
+	MaxParallelApps *int64 `protobuf:"varint,35,opt,name=max_parallel_apps,json=maxParallelApps,proto3,oneof" json:"max_parallel_apps,omitempty"`
+	// The scheduler compares memory alone, in limits and on nodes.
+	MemoryOnlyLimits bool `protobuf:"varint,36,opt,name=memory_only_limits,json=memoryOnlyLimits,proto3" json:"memory_only_limits,omitempty"`
+	// How many times the guarantee one user may hold; negative for no limit.
+	UserLimitFactor *float32 `protobuf:"fixed32,37,opt,name=user_limit_factor,json=userLimitFactor,proto3,oneof" json:"user_limit_factor,omitempty"`
+	// The least part of the queue, 0 to 100, that a user is left with when others compete.
+	UserLimitPercent *float32 `protobuf:"fixed32,38,opt,name=user_limit_percent,json=userLimitPercent,proto3,oneof" json:"user_limit_percent,omitempty"`
+	// The users that have applications in a leaf.
+	Users []*QueueUser `protobuf:"bytes,39,rep,name=users,proto3" json:"users,omitempty"`
+	// Siblings with a higher one are served first.
+	Priority      int32 `protobuf:"varint,40,opt,name=priority,proto3" json:"priority,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -914,17 +926,63 @@ func (x *Queue) GetPartitions() []*QueuePartition {
 	return nil
 }
 
+func (x *Queue) GetMaxParallelApps() int64 {
+	if x != nil && x.MaxParallelApps != nil {
+		return *x.MaxParallelApps
+	}
+	return 0
+}
+
+func (x *Queue) GetMemoryOnlyLimits() bool {
+	if x != nil {
+		return x.MemoryOnlyLimits
+	}
+	return false
+}
+
+func (x *Queue) GetUserLimitFactor() float32 {
+	if x != nil && x.UserLimitFactor != nil {
+		return *x.UserLimitFactor
+	}
+	return 0
+}
+
+func (x *Queue) GetUserLimitPercent() float32 {
+	if x != nil && x.UserLimitPercent != nil {
+		return *x.UserLimitPercent
+	}
+	return 0
+}
+
+func (x *Queue) GetUsers() []*QueueUser {
+	if x != nil {
+		return x.Users
+	}
+	return nil
+}
+
+func (x *Queue) GetPriority() int32 {
+	if x != nil {
+		return x.Priority
+	}
+	return 0
+}
+
 // A Capacity queue's part of one partition. Percentages run from 0 to 100, of the whole partition.
 type QueuePartition struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Empty for the default partition.
-	Label         string    `protobuf:"bytes,1,opt,name=label,proto3" json:"label,omitempty"`
-	Min           *Resource `protobuf:"bytes,2,opt,name=min,proto3" json:"min,omitempty"`
-	Max           *Resource `protobuf:"bytes,3,opt,name=max,proto3" json:"max,omitempty"`
-	Used          *Resource `protobuf:"bytes,4,opt,name=used,proto3" json:"used,omitempty"`
-	Pending       *Resource `protobuf:"bytes,5,opt,name=pending,proto3" json:"pending,omitempty"`
-	MinPercent    *float64  `protobuf:"fixed64,6,opt,name=min_percent,json=minPercent,proto3,oneof" json:"min_percent,omitempty"`
-	MaxPercent    *float64  `protobuf:"fixed64,7,opt,name=max_percent,json=maxPercent,proto3,oneof" json:"max_percent,omitempty"`
+	Label      string    `protobuf:"bytes,1,opt,name=label,proto3" json:"label,omitempty"`
+	Min        *Resource `protobuf:"bytes,2,opt,name=min,proto3" json:"min,omitempty"`
+	Max        *Resource `protobuf:"bytes,3,opt,name=max,proto3" json:"max,omitempty"`
+	Used       *Resource `protobuf:"bytes,4,opt,name=used,proto3" json:"used,omitempty"`
+	Pending    *Resource `protobuf:"bytes,5,opt,name=pending,proto3" json:"pending,omitempty"`
+	MinPercent *float64  `protobuf:"fixed64,6,opt,name=min_percent,json=minPercent,proto3,oneof" json:"min_percent,omitempty"`
+	MaxPercent *float64  `protobuf:"fixed64,7,opt,name=max_percent,json=maxPercent,proto3,oneof" json:"max_percent,omitempty"`
+	// On a leaf: what its masters hold, what they may hold, and what one user's may.
+	MasterUsed    *Resource `protobuf:"bytes,8,opt,name=master_used,json=masterUsed,proto3" json:"master_used,omitempty"`
+	MasterMax     *Resource `protobuf:"bytes,9,opt,name=master_max,json=masterMax,proto3" json:"master_max,omitempty"`
+	UserMasterMax *Resource `protobuf:"bytes,10,opt,name=user_master_max,json=userMasterMax,proto3" json:"user_master_max,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1008,6 +1066,115 @@ func (x *QueuePartition) GetMaxPercent() float64 {
 	return 0
 }
 
+func (x *QueuePartition) GetMasterUsed() *Resource {
+	if x != nil {
+		return x.MasterUsed
+	}
+	return nil
+}
+
+func (x *QueuePartition) GetMasterMax() *Resource {
+	if x != nil {
+		return x.MasterMax
+	}
+	return nil
+}
+
+func (x *QueuePartition) GetUserMasterMax() *Resource {
+	if x != nil {
+		return x.UserMasterMax
+	}
+	return nil
+}
+
+// One user's part of a Capacity leaf.
+type QueueUser struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Name  string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
+	// Applications that may be given containers, and those that wait for room among the masters.
+	ActiveApps  int64 `protobuf:"varint,2,opt,name=active_apps,json=activeApps,proto3" json:"active_apps,omitempty"`
+	PendingApps int64 `protobuf:"varint,3,opt,name=pending_apps,json=pendingApps,proto3" json:"pending_apps,omitempty"`
+	// As the scheduler last worked it out, for whichever partition that was.
+	Limit  *Resource `protobuf:"bytes,4,opt,name=limit,proto3" json:"limit,omitempty"`
+	Weight *float32  `protobuf:"fixed32,5,opt,name=weight,proto3,oneof" json:"weight,omitempty"`
+	// Only label, used, master_used and master_max are filled.
+	Partitions    []*QueuePartition `protobuf:"bytes,6,rep,name=partitions,proto3" json:"partitions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QueueUser) Reset() {
+	*x = QueueUser{}
+	mi := &file_cluster_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QueueUser) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QueueUser) ProtoMessage() {}
+
+func (x *QueueUser) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QueueUser.ProtoReflect.Descriptor instead.
+func (*QueueUser) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *QueueUser) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *QueueUser) GetActiveApps() int64 {
+	if x != nil {
+		return x.ActiveApps
+	}
+	return 0
+}
+
+func (x *QueueUser) GetPendingApps() int64 {
+	if x != nil {
+		return x.PendingApps
+	}
+	return 0
+}
+
+func (x *QueueUser) GetLimit() *Resource {
+	if x != nil {
+		return x.Limit
+	}
+	return nil
+}
+
+func (x *QueueUser) GetWeight() float32 {
+	if x != nil && x.Weight != nil {
+		return *x.Weight
+	}
+	return 0
+}
+
+func (x *QueueUser) GetPartitions() []*QueuePartition {
+	if x != nil {
+		return x.Partitions
+	}
+	return nil
+}
+
 type QueueAccess struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	SubCluster    string                 `protobuf:"bytes,1,opt,name=sub_cluster,json=subCluster,proto3" json:"sub_cluster,omitempty"`
@@ -1020,7 +1187,7 @@ type QueueAccess struct {
 
 func (x *QueueAccess) Reset() {
 	*x = QueueAccess{}
-	mi := &file_cluster_proto_msgTypes[6]
+	mi := &file_cluster_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1032,7 +1199,7 @@ func (x *QueueAccess) String() string {
 func (*QueueAccess) ProtoMessage() {}
 
 func (x *QueueAccess) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[6]
+	mi := &file_cluster_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1045,7 +1212,7 @@ func (x *QueueAccess) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use QueueAccess.ProtoReflect.Descriptor instead.
 func (*QueueAccess) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{6}
+	return file_cluster_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *QueueAccess) GetSubCluster() string {
@@ -1098,7 +1265,7 @@ type Node struct {
 
 func (x *Node) Reset() {
 	*x = Node{}
-	mi := &file_cluster_proto_msgTypes[7]
+	mi := &file_cluster_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1277,7 @@ func (x *Node) String() string {
 func (*Node) ProtoMessage() {}
 
 func (x *Node) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[7]
+	mi := &file_cluster_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1290,7 @@ func (x *Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Node.ProtoReflect.Descriptor instead.
 func (*Node) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{7}
+	return file_cluster_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Node) GetSubCluster() string {
@@ -1228,13 +1395,19 @@ type App struct {
 	TrackingUrl string `protobuf:"bytes,17,opt,name=tracking_url,json=trackingUrl,proto3" json:"tracking_url,omitempty"`
 	// Unlabelled partitions are named "". Absent when the cluster does not say where its containers are.
 	AllocatedByPartition map[string]*Resource `protobuf:"bytes,18,rep,name=allocated_by_partition,json=allocatedByPartition,proto3" json:"allocated_by_partition,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	unknownFields        protoimpl.UnknownFields
-	sizeCache            protoimpl.SizeCache
+	// Absent unless the requests were read, and the caller may see them.
+	Wants *Wants `protobuf:"bytes,19,opt,name=wants,proto3" json:"wants,omitempty"`
+	// Room that is kept for it on nodes where its container does not fit yet.
+	Reserved *Resource `protobuf:"bytes,20,opt,name=reserved,proto3" json:"reserved,omitempty"`
+	// Its master runs outside the cluster, so none of its requests is for a master.
+	Unmanaged     bool `protobuf:"varint,21,opt,name=unmanaged,proto3" json:"unmanaged,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *App) Reset() {
 	*x = App{}
-	mi := &file_cluster_proto_msgTypes[8]
+	mi := &file_cluster_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1246,7 +1419,7 @@ func (x *App) String() string {
 func (*App) ProtoMessage() {}
 
 func (x *App) ProtoReflect() protoreflect.Message {
-	mi := &file_cluster_proto_msgTypes[8]
+	mi := &file_cluster_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1259,7 +1432,7 @@ func (x *App) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use App.ProtoReflect.Descriptor instead.
 func (*App) Descriptor() ([]byte, []int) {
-	return file_cluster_proto_rawDescGZIP(), []int{8}
+	return file_cluster_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *App) GetSubCluster() string {
@@ -1388,6 +1561,144 @@ func (x *App) GetAllocatedByPartition() map[string]*Resource {
 	return nil
 }
 
+func (x *App) GetWants() *Wants {
+	if x != nil {
+		return x.Wants
+	}
+	return nil
+}
+
+func (x *App) GetReserved() *Resource {
+	if x != nil {
+		return x.Reserved
+	}
+	return nil
+}
+
+func (x *App) GetUnmanaged() bool {
+	if x != nil {
+		return x.Unmanaged
+	}
+	return false
+}
+
+// The containers that an application has asked for and not got, its master's included.
+type Wants struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// In the order in which the scheduler serves them; empty when it wants nothing.
+	Requests      []*ContainerRequest `protobuf:"bytes,1,rep,name=requests,proto3" json:"requests,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Wants) Reset() {
+	*x = Wants{}
+	mi := &file_cluster_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Wants) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Wants) ProtoMessage() {}
+
+func (x *Wants) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Wants.ProtoReflect.Descriptor instead.
+func (*Wants) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Wants) GetRequests() []*ContainerRequest {
+	if x != nil {
+		return x.Requests
+	}
+	return nil
+}
+
+type ContainerRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Of one container, after the scheduler's rounding.
+	Size       *Resource `protobuf:"bytes,1,opt,name=size,proto3" json:"size,omitempty"`
+	Containers int64     `protobuf:"varint,2,opt,name=containers,proto3" json:"containers,omitempty"`
+	// Empty for the default partition.
+	Label string `protobuf:"bytes,3,opt,name=label,proto3" json:"label,omitempty"`
+	// It accepts only some hosts or racks, or has a placement constraint.
+	Pinned        bool `protobuf:"varint,4,opt,name=pinned,proto3" json:"pinned,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ContainerRequest) Reset() {
+	*x = ContainerRequest{}
+	mi := &file_cluster_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ContainerRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ContainerRequest) ProtoMessage() {}
+
+func (x *ContainerRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_cluster_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ContainerRequest.ProtoReflect.Descriptor instead.
+func (*ContainerRequest) Descriptor() ([]byte, []int) {
+	return file_cluster_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *ContainerRequest) GetSize() *Resource {
+	if x != nil {
+		return x.Size
+	}
+	return nil
+}
+
+func (x *ContainerRequest) GetContainers() int64 {
+	if x != nil {
+		return x.Containers
+	}
+	return 0
+}
+
+func (x *ContainerRequest) GetLabel() string {
+	if x != nil {
+		return x.Label
+	}
+	return ""
+}
+
+func (x *ContainerRequest) GetPinned() bool {
+	if x != nil {
+		return x.Pinned
+	}
+	return false
+}
+
 var File_cluster_proto protoreflect.FileDescriptor
 
 const file_cluster_proto_rawDesc = "" +
@@ -1439,7 +1750,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\n" +
 	"latency_ms\x18\x03 \x01(\x01R\tlatencyMs\x12\x1f\n" +
 	"\vmemory_load\x18\x04 \x01(\x01R\n" +
-	"memoryLoad\"\xd2\v\n" +
+	"memoryLoad\"\xa2\x0e\n" +
 	"\x05Queue\x12\x1f\n" +
 	"\vsub_cluster\x18\x01 \x01(\tR\n" +
 	"subCluster\x12\x12\n" +
@@ -1485,7 +1796,14 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06labels\x18! \x03(\tR\x06labels\x12;\n" +
 	"\n" +
 	"partitions\x18\" \x03(\v2\x1b.yarndeck.v1.QueuePartitionR\n" +
-	"partitionsB\t\n" +
+	"partitions\x12/\n" +
+	"\x11max_parallel_apps\x18# \x01(\x03H\n" +
+	"R\x0fmaxParallelApps\x88\x01\x01\x12,\n" +
+	"\x12memory_only_limits\x18$ \x01(\bR\x10memoryOnlyLimits\x12/\n" +
+	"\x11user_limit_factor\x18% \x01(\x02H\vR\x0fuserLimitFactor\x88\x01\x01\x121\n" +
+	"\x12user_limit_percent\x18& \x01(\x02H\fR\x10userLimitPercent\x88\x01\x01\x12,\n" +
+	"\x05users\x18' \x03(\v2\x16.yarndeck.v1.QueueUserR\x05users\x12\x1a\n" +
+	"\bpriority\x18( \x01(\x05R\bpriorityB\t\n" +
 	"\a_weightB\x10\n" +
 	"\x0e_runnable_appsB\f\n" +
 	"\n" +
@@ -1496,7 +1814,10 @@ const file_cluster_proto_rawDesc = "" +
 	"\v_containersB\x13\n" +
 	"\x11_max_master_shareB\x0e\n" +
 	"\f_preemptableB\x17\n" +
-	"\x15_last_at_min_share_ms\"\xc0\x02\n" +
+	"\x15_last_at_min_share_msB\x14\n" +
+	"\x12_max_parallel_appsB\x14\n" +
+	"\x12_user_limit_factorB\x15\n" +
+	"\x13_user_limit_percent\"\xed\x03\n" +
 	"\x0eQueuePartition\x12\x14\n" +
 	"\x05label\x18\x01 \x01(\tR\x05label\x12'\n" +
 	"\x03min\x18\x02 \x01(\v2\x15.yarndeck.v1.ResourceR\x03min\x12'\n" +
@@ -1506,9 +1827,26 @@ const file_cluster_proto_rawDesc = "" +
 	"\vmin_percent\x18\x06 \x01(\x01H\x00R\n" +
 	"minPercent\x88\x01\x01\x12$\n" +
 	"\vmax_percent\x18\a \x01(\x01H\x01R\n" +
-	"maxPercent\x88\x01\x01B\x0e\n" +
+	"maxPercent\x88\x01\x01\x126\n" +
+	"\vmaster_used\x18\b \x01(\v2\x15.yarndeck.v1.ResourceR\n" +
+	"masterUsed\x124\n" +
+	"\n" +
+	"master_max\x18\t \x01(\v2\x15.yarndeck.v1.ResourceR\tmasterMax\x12=\n" +
+	"\x0fuser_master_max\x18\n" +
+	" \x01(\v2\x15.yarndeck.v1.ResourceR\ruserMasterMaxB\x0e\n" +
 	"\f_min_percentB\x0e\n" +
-	"\f_max_percent\"\x9e\x01\n" +
+	"\f_max_percent\"\xf5\x01\n" +
+	"\tQueueUser\x12\x12\n" +
+	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
+	"\vactive_apps\x18\x02 \x01(\x03R\n" +
+	"activeApps\x12!\n" +
+	"\fpending_apps\x18\x03 \x01(\x03R\vpendingApps\x12+\n" +
+	"\x05limit\x18\x04 \x01(\v2\x15.yarndeck.v1.ResourceR\x05limit\x12\x1b\n" +
+	"\x06weight\x18\x05 \x01(\x02H\x00R\x06weight\x88\x01\x01\x12;\n" +
+	"\n" +
+	"partitions\x18\x06 \x03(\v2\x1b.yarndeck.v1.QueuePartitionR\n" +
+	"partitionsB\t\n" +
+	"\a_weight\"\x9e\x01\n" +
 	"\vQueueAccess\x12\x1f\n" +
 	"\vsub_cluster\x18\x01 \x01(\tR\n" +
 	"subCluster\x12\x12\n" +
@@ -1535,7 +1873,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\x11health_checked_ms\x18\n" +
 	" \x01(\x03R\x0fhealthCheckedMs\x12\x18\n" +
 	"\aversion\x18\v \x01(\tR\aversionB\r\n" +
-	"\v_containers\"\xe3\x05\n" +
+	"\v_containers\"\xde\x06\n" +
 	"\x03App\x12\x1f\n" +
 	"\vsub_cluster\x18\x01 \x01(\tR\n" +
 	"subCluster\x12\x0e\n" +
@@ -1560,13 +1898,25 @@ const file_cluster_proto_rawDesc = "" +
 	"finishedMs\x12 \n" +
 	"\vdiagnostics\x18\x10 \x01(\tR\vdiagnostics\x12!\n" +
 	"\ftracking_url\x18\x11 \x01(\tR\vtrackingUrl\x12`\n" +
-	"\x16allocated_by_partition\x18\x12 \x03(\v2*.yarndeck.v1.App.AllocatedByPartitionEntryR\x14allocatedByPartition\x1a^\n" +
+	"\x16allocated_by_partition\x18\x12 \x03(\v2*.yarndeck.v1.App.AllocatedByPartitionEntryR\x14allocatedByPartition\x12(\n" +
+	"\x05wants\x18\x13 \x01(\v2\x12.yarndeck.v1.WantsR\x05wants\x121\n" +
+	"\breserved\x18\x14 \x01(\v2\x15.yarndeck.v1.ResourceR\breserved\x12\x1c\n" +
+	"\tunmanaged\x18\x15 \x01(\bR\tunmanaged\x1a^\n" +
 	"\x19AllocatedByPartitionEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
 	"\x05value\x18\x02 \x01(\v2\x15.yarndeck.v1.ResourceR\x05value:\x028\x01B\r\n" +
 	"\v_containersB\v\n" +
 	"\t_progressB\v\n" +
-	"\t_priority*s\n" +
+	"\t_priority\"B\n" +
+	"\x05Wants\x129\n" +
+	"\brequests\x18\x01 \x03(\v2\x1d.yarndeck.v1.ContainerRequestR\brequests\"\x8b\x01\n" +
+	"\x10ContainerRequest\x12)\n" +
+	"\x04size\x18\x01 \x01(\v2\x15.yarndeck.v1.ResourceR\x04size\x12\x1e\n" +
+	"\n" +
+	"containers\x18\x02 \x01(\x03R\n" +
+	"containers\x12\x14\n" +
+	"\x05label\x18\x03 \x01(\tR\x05label\x12\x16\n" +
+	"\x06pinned\x18\x04 \x01(\bR\x06pinned*s\n" +
 	"\x06Health\x12\x16\n" +
 	"\x12HEALTH_UNSPECIFIED\x10\x00\x12\x12\n" +
 	"\x0eHEALTH_HEALTHY\x10\x01\x12\x13\n" +
@@ -1598,25 +1948,28 @@ func file_cluster_proto_rawDescGZIP() []byte {
 }
 
 var file_cluster_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_cluster_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
 var file_cluster_proto_goTypes = []any{
-	(Health)(0),            // 0: yarndeck.v1.Health
-	(Scheduler)(0),         // 1: yarndeck.v1.Scheduler
-	(LabelMode)(0),         // 2: yarndeck.v1.LabelMode
-	(*Resource)(nil),       // 3: yarndeck.v1.Resource
-	(*Status)(nil),         // 4: yarndeck.v1.Status
-	(*Counts)(nil),         // 5: yarndeck.v1.Counts
-	(*Sample)(nil),         // 6: yarndeck.v1.Sample
-	(*Queue)(nil),          // 7: yarndeck.v1.Queue
-	(*QueuePartition)(nil), // 8: yarndeck.v1.QueuePartition
-	(*QueueAccess)(nil),    // 9: yarndeck.v1.QueueAccess
-	(*Node)(nil),           // 10: yarndeck.v1.Node
-	(*App)(nil),            // 11: yarndeck.v1.App
-	nil,                    // 12: yarndeck.v1.Resource.OthersEntry
-	nil,                    // 13: yarndeck.v1.App.AllocatedByPartitionEntry
+	(Health)(0),              // 0: yarndeck.v1.Health
+	(Scheduler)(0),           // 1: yarndeck.v1.Scheduler
+	(LabelMode)(0),           // 2: yarndeck.v1.LabelMode
+	(*Resource)(nil),         // 3: yarndeck.v1.Resource
+	(*Status)(nil),           // 4: yarndeck.v1.Status
+	(*Counts)(nil),           // 5: yarndeck.v1.Counts
+	(*Sample)(nil),           // 6: yarndeck.v1.Sample
+	(*Queue)(nil),            // 7: yarndeck.v1.Queue
+	(*QueuePartition)(nil),   // 8: yarndeck.v1.QueuePartition
+	(*QueueUser)(nil),        // 9: yarndeck.v1.QueueUser
+	(*QueueAccess)(nil),      // 10: yarndeck.v1.QueueAccess
+	(*Node)(nil),             // 11: yarndeck.v1.Node
+	(*App)(nil),              // 12: yarndeck.v1.App
+	(*Wants)(nil),            // 13: yarndeck.v1.Wants
+	(*ContainerRequest)(nil), // 14: yarndeck.v1.ContainerRequest
+	nil,                      // 15: yarndeck.v1.Resource.OthersEntry
+	nil,                      // 16: yarndeck.v1.App.AllocatedByPartitionEntry
 }
 var file_cluster_proto_depIdxs = []int32{
-	12, // 0: yarndeck.v1.Resource.others:type_name -> yarndeck.v1.Resource.OthersEntry
+	15, // 0: yarndeck.v1.Resource.others:type_name -> yarndeck.v1.Resource.OthersEntry
 	1,  // 1: yarndeck.v1.Status.scheduler:type_name -> yarndeck.v1.Scheduler
 	2,  // 2: yarndeck.v1.Status.label_mode:type_name -> yarndeck.v1.LabelMode
 	3,  // 3: yarndeck.v1.Status.capacity:type_name -> yarndeck.v1.Resource
@@ -1637,20 +1990,30 @@ var file_cluster_proto_depIdxs = []int32{
 	3,  // 18: yarndeck.v1.Queue.master_max:type_name -> yarndeck.v1.Resource
 	3,  // 19: yarndeck.v1.Queue.configured_max:type_name -> yarndeck.v1.Resource
 	8,  // 20: yarndeck.v1.Queue.partitions:type_name -> yarndeck.v1.QueuePartition
-	3,  // 21: yarndeck.v1.QueuePartition.min:type_name -> yarndeck.v1.Resource
-	3,  // 22: yarndeck.v1.QueuePartition.max:type_name -> yarndeck.v1.Resource
-	3,  // 23: yarndeck.v1.QueuePartition.used:type_name -> yarndeck.v1.Resource
-	3,  // 24: yarndeck.v1.QueuePartition.pending:type_name -> yarndeck.v1.Resource
-	3,  // 25: yarndeck.v1.Node.total:type_name -> yarndeck.v1.Resource
-	3,  // 26: yarndeck.v1.Node.used:type_name -> yarndeck.v1.Resource
-	3,  // 27: yarndeck.v1.App.allocated:type_name -> yarndeck.v1.Resource
-	13, // 28: yarndeck.v1.App.allocated_by_partition:type_name -> yarndeck.v1.App.AllocatedByPartitionEntry
-	3,  // 29: yarndeck.v1.App.AllocatedByPartitionEntry.value:type_name -> yarndeck.v1.Resource
-	30, // [30:30] is the sub-list for method output_type
-	30, // [30:30] is the sub-list for method input_type
-	30, // [30:30] is the sub-list for extension type_name
-	30, // [30:30] is the sub-list for extension extendee
-	0,  // [0:30] is the sub-list for field type_name
+	9,  // 21: yarndeck.v1.Queue.users:type_name -> yarndeck.v1.QueueUser
+	3,  // 22: yarndeck.v1.QueuePartition.min:type_name -> yarndeck.v1.Resource
+	3,  // 23: yarndeck.v1.QueuePartition.max:type_name -> yarndeck.v1.Resource
+	3,  // 24: yarndeck.v1.QueuePartition.used:type_name -> yarndeck.v1.Resource
+	3,  // 25: yarndeck.v1.QueuePartition.pending:type_name -> yarndeck.v1.Resource
+	3,  // 26: yarndeck.v1.QueuePartition.master_used:type_name -> yarndeck.v1.Resource
+	3,  // 27: yarndeck.v1.QueuePartition.master_max:type_name -> yarndeck.v1.Resource
+	3,  // 28: yarndeck.v1.QueuePartition.user_master_max:type_name -> yarndeck.v1.Resource
+	3,  // 29: yarndeck.v1.QueueUser.limit:type_name -> yarndeck.v1.Resource
+	8,  // 30: yarndeck.v1.QueueUser.partitions:type_name -> yarndeck.v1.QueuePartition
+	3,  // 31: yarndeck.v1.Node.total:type_name -> yarndeck.v1.Resource
+	3,  // 32: yarndeck.v1.Node.used:type_name -> yarndeck.v1.Resource
+	3,  // 33: yarndeck.v1.App.allocated:type_name -> yarndeck.v1.Resource
+	16, // 34: yarndeck.v1.App.allocated_by_partition:type_name -> yarndeck.v1.App.AllocatedByPartitionEntry
+	13, // 35: yarndeck.v1.App.wants:type_name -> yarndeck.v1.Wants
+	3,  // 36: yarndeck.v1.App.reserved:type_name -> yarndeck.v1.Resource
+	14, // 37: yarndeck.v1.Wants.requests:type_name -> yarndeck.v1.ContainerRequest
+	3,  // 38: yarndeck.v1.ContainerRequest.size:type_name -> yarndeck.v1.Resource
+	3,  // 39: yarndeck.v1.App.AllocatedByPartitionEntry.value:type_name -> yarndeck.v1.Resource
+	40, // [40:40] is the sub-list for method output_type
+	40, // [40:40] is the sub-list for method input_type
+	40, // [40:40] is the sub-list for extension type_name
+	40, // [40:40] is the sub-list for extension extendee
+	0,  // [0:40] is the sub-list for field type_name
 }
 
 func init() { file_cluster_proto_init() }
@@ -1664,13 +2027,14 @@ func file_cluster_proto_init() {
 	file_cluster_proto_msgTypes[6].OneofWrappers = []any{}
 	file_cluster_proto_msgTypes[7].OneofWrappers = []any{}
 	file_cluster_proto_msgTypes[8].OneofWrappers = []any{}
+	file_cluster_proto_msgTypes[9].OneofWrappers = []any{}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_cluster_proto_rawDesc), len(file_cluster_proto_rawDesc)),
 			NumEnums:      3,
-			NumMessages:   11,
+			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   0,
 		},
