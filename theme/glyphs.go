@@ -1,18 +1,18 @@
 package theme
 
-// Plainly is the ASCII stand-in for a glyph. Screens draw only glyphs that are one cell wide and are listed here; anything
-// else is someone else's text, and becomes "_".
+// Plainly is the ASCII stand-in for a glyph. Screens draw only glyphs that are one cell wide. One that is not listed
+// is the lowest step of a chart or someone else's text, and becomes "_".
 func Plainly(glyph rune) byte {
 	switch glyph {
-	case '─', '·', '▃', '−':
+	case '─', '·', '▃':
 		return '-'
 	case '│', '┃':
 		return '|'
-	case '╭', '╮', '╰', '╯', '├', '┤', '▣', '✓':
+	case '╭', '╮', '╰', '╯', '▣', '✓':
 		return '+'
-	case '█', '▉', '▊', '▋', '■', '▇', '━':
+	case '█', '■', '▇':
 		return '#'
-	case '▌', '▍', '▎', '▏', '▒', '▅', '▄', '╸', '╍':
+	case '▅', '▄':
 		return '='
 	case '░', '□', '▂':
 		return '.'
@@ -26,9 +26,9 @@ func Plainly(glyph rune) byte {
 		return 'x'
 	case '▲':
 		return '!'
-	case '▸', '›', '→', '❯':
+	case '▸', '›', '→':
 		return '>'
-	case '‹', '←':
+	case '←':
 		return '<'
 	case '▾', '↓':
 		return 'v'

@@ -46,7 +46,7 @@ func (m *Model) globalActions() []views.Action {
 			Run: open(func() views.Layer { return views.ScopeMenu(m.shared, m.setScope) })},
 		{Name: "app.pause", Keys: keys("p"), Help: "Pause or resume updates", Run: views.Do(func() { m.shared.Paused = !m.shared.Paused })},
 		reload,
-		{Name: "app.wide", Keys: keys("ctrl+w"), Help: "Show every column", Run: views.Do(func() { m.shared.Wide = !m.shared.Wide })},
+		{Name: "app.wide", Keys: keys("ctrl+w"), Help: "Show every column", Run: m.toggleWide},
 		{Name: "app.palette", Keys: keys(":"), Hint: "command", Help: "Find a screen or action by name", Run: open(m.palette)},
 		{Name: "app.help", Keys: keys("?"), Hint: "help", Help: "The keys of this screen", Run: open(m.help)},
 		{Name: "app.quit", Keys: keys("q"), Hint: "quit", Help: "Quit", Run: views.Just(views.Quit{})},
@@ -66,4 +66,11 @@ func (m *Model) setScope(subCluster string) {
 	for _, t := range m.tabs {
 		t.stack = t.stack[:1]
 	}
+}
+
+func (m *Model) toggleWide() views.Effect {
+	if m.shared.Wide = !m.shared.Wide; !m.shared.Wide {
+		return nil
+	}
+	return views.Notice{Line: widget.Plain("showing every column: < and > scroll them")}
 }

@@ -82,7 +82,7 @@ func TestRefreshWithADeadMemberThenRetry(t *testing.T) {
 	inSmall(t, func(u user) {
 		u.press("7 j x d e a d enter")
 		u.wait(20 * time.Second)
-		u.sees("1 of 2 sub-clusters", "no answer for")
+		u.sees("1 of 2 sub-clusters", "failing for")
 		u.press("A enter enter y")
 		u.seesLine("east", "applied")
 		u.seesLine("west", "unreachable")
@@ -90,6 +90,23 @@ func TestRefreshWithADeadMemberThenRetry(t *testing.T) {
 		u.sees("Apply to west?")
 		u.press("y")
 		u.sees("✓ 1 applied")
+	})
+}
+
+func TestAnEditCanGoAheadWithoutADeadMember(t *testing.T) {
+	inSmall(t, func(u user) {
+		u.press("7 j x d e a d enter 3 a a r m enter y")
+		u.sees("unreachable", "there is nothing that can be applied")
+		u.press("p")
+		u.sees("--partial", "Apply to east?")
+	})
+}
+
+func TestAnEditThatChangesNothingIsNotOffered(t *testing.T) {
+	inSmall(t, func(u user) {
+		u.press("4 L n o n e enter")
+		u.sees("unchanged", "Nothing has been changed.")
+		u.misses("[y/N]")
 	})
 }
 

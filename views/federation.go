@@ -81,7 +81,7 @@ func (s *Shared) silence(status *api.Status) widget.Line {
 	style, _ := healthLook(status)
 	switch {
 	case status.Error != "" && status.FailingSinceMs != 0:
-		return widget.Styled(style, "no answer for "+span(s.since(status.FailingSinceMs))+": "+status.Error)
+		return widget.Styled(style, "failing for "+span(s.since(status.FailingSinceMs))+": "+status.Error)
 	case status.Error != "":
 		return widget.Styled(style, status.Error)
 	case status.Health == api.Health_HEALTH_STALE:

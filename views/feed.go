@@ -46,7 +46,7 @@ func (f *Feed) ask(query *api.Query) bool {
 	f.query = query
 	if moved {
 		// One sub-cluster's rows are never shown under another's name.
-		f.page, f.mistake = nil, ""
+		f.page, f.mistake, f.settled = nil, "", false
 	}
 	return moved
 }
@@ -94,7 +94,7 @@ func (f *Feed) coverage() (given, asked int) {
 // count is matched/total, and how much of the federation that covers when it is not all.
 func (f *Feed) count() widget.Line {
 	given, asked := f.coverage()
-	if f.page == nil || given == 0 && asked > 0 && f.page.Total == 0 {
+	if f.page == nil || f.mistake != "" || given == 0 && asked > 0 && f.page.Total == 0 {
 		return nil
 	}
 	line := widget.Plain(number(f.page.Matched))
@@ -158,6 +158,7 @@ func (f *Feed) drawState(c widget.Canvas, shared *Shared, noun string) widget.Ca
 	switch {
 	case !empty:
 		return rows
+	case f.mistake != "":
 	case f.page == nil:
 		widget.Centre(rows, widget.Styled(theme.Muted, "◌ loading…"))
 	case f.page.Total > 0:

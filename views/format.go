@@ -3,6 +3,7 @@ package views
 import (
 	"fmt"
 	"strconv"
+	"strings"
 	"time"
 
 	"yarndeck/backend/api"
@@ -51,6 +52,12 @@ func number(n int64) string {
 		text = text[:i] + "," + text[i:]
 	}
 	return text
+}
+
+// counted writes a number with its noun, which takes an "s" in the plural.
+func counted(n int64, noun string) widget.Line {
+	_, noun, _ = strings.Cut(api.Count(n, noun), " ")
+	return widget.Plain(number(n)).Add(theme.Muted, " "+noun)
 }
 
 func memory(resource *api.Resource) widget.Line {

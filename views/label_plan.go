@@ -112,7 +112,7 @@ func (p *mapPlan) addPartition(partition *api.Partition, status *api.Status) {
 	p.stops = append(p.stops, stop{partition: partition, line: len(p.lines)})
 	name := labelName(partition.Name)
 	name[0].Style |= theme.Bold
-	nodes := widget.Plain(api.Count(partition.RunningNodes, "node"))
+	nodes := counted(partition.RunningNodes, "node")
 	if partition.RunningNodes == 0 {
 		nodes[0].Style = theme.Warn
 	}
@@ -120,7 +120,7 @@ func (p *mapPlan) addPartition(partition *api.Partition, status *api.Status) {
 		p.addCompact(partition, name, nodes)
 		return
 	}
-	line := widget.Plain(" ").Then(name).Pad(p.nameWidth + 3).Then(muted(sharing(partition)).Pad(10)).Then(nodes.PadLeft(11))
+	line := widget.Plain(" ").Then(name).Pad(p.nameWidth + 3).Then(muted(sharing(partition)).Pad(10)).Then(nodes.PadLeft(12))
 	line = line.Then(memory(partition.Capacity).PadLeft(10)).Add(theme.Plain, "  ").Then(memoryGauge(partition.Used, partition.Capacity, 17))
 	if partition.DownNodes > 0 {
 		line = line.Add(theme.Bad, fmt.Sprintf("  %d down", partition.DownNodes))
@@ -129,7 +129,7 @@ func (p *mapPlan) addPartition(partition *api.Partition, status *api.Status) {
 	if status.GetScheduler() == api.Scheduler_SCHEDULER_CAPACITY {
 		p.lines = append(p.lines, muted("   queues ").Then(reach(partition)))
 	}
-	p.addRacks(partition, 3, true)
+	p.addRacks(partition, 3)
 }
 
 // addCompact fits as many of the partition's facts on its heading as there is room for.
@@ -147,7 +147,7 @@ func (p *mapPlan) addCompact(partition *api.Partition, name, nodes widget.Line) 
 		line = longer
 	}
 	p.lines = append(p.lines, line)
-	p.addRacks(partition, 1, !p.tight() && len(partition.Racks) <= 6)
+	p.addRacks(partition, 1)
 }
 
 func rackName(rack *api.Rack) string {
@@ -157,14 +157,21 @@ func rackName(rack *api.Rack) string {
 	return rack.Name
 }
 
+// namesRacks leaves the names out where they would crowd out the cells.
+func (p *mapPlan) namesRacks(racks, largest int) bool {
+	const fewRacks, fewCells = 6, 3
+	return !p.tight() && (racks <= fewRacks || !p.compact && largest > fewCells)
+}
+
 // addRacks flows racks across the lines in columns as wide as the largest, and wraps one that is wider than a line.
-func (p *mapPlan) addRacks(partition *api.Partition, indent int, named bool) {
+func (p *mapPlan) addRacks(partition *api.Partition, indent int) {
 	head, largest := 0, 0
-	if named {
-		head = p.rackWidth + 1
-	}
 	for _, rack := range partition.Racks {
 		largest = max(largest, len(rack.Cells))
+	}
+	named := p.namesRacks(len(partition.Racks), largest)
+	if named {
+		head = p.rackWidth + 1
 	}
 	line, x := widget.Line{}.Pad(indent), indent
 	wrap := func(to int) {
@@ -189,7 +196,7 @@ func (p *mapPlan) addRacks(partition *api.Partition, indent int, named bool) {
 			line, x = line.Then(p.tile(cell)), x+p.pitch
 			p.densest = max(p.densest, cell.Nodes)
 		}
-		gap := 1
+		gap := min(1, largest-1)
 		if named {
 			gap = (largest-len(rack.Cells))*p.pitch + 2
 		}

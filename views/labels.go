@@ -62,12 +62,16 @@ func (m *labelMap) current() stop {
 func (m *labelMap) Crumb() string { return "labels" }
 
 func (m *labelMap) Legend() widget.Line {
+	last := key(theme.Mark, "◆", "marked")
+	if m.plan.densest > 1 {
+		last = key(theme.Bad, "▲", "some unhealthy")
+	}
 	return slices.Concat(key(theme.Muted, "□", "idle"), key(theme.Good, "▣", "in use"), key(theme.Warn, "■", "full"),
-		key(theme.Bad, "✕", "unhealthy"), key(theme.Bad, "○", "gone"), key(theme.Mark, "◆", "marked"))
+		key(theme.Bad, "✕", "unhealthy"), key(theme.Bad, "○", "gone"), last)
 }
 
 func (m *labelMap) Feeds() []*Feed {
-	const terminalCellsEach, leastCells = 5, 48
+	const terminalCellsEach, leastCells = 5, 120
 	room := m.shared.Width * m.shared.Height
 	if m.compact {
 		room = labelPaneWidth(m.shared.Width) * m.shared.Height / 2
@@ -96,7 +100,12 @@ func (m *labelMap) Actions() []Action {
 	actions = slices.Concat(actions, m.marks.actions(), m.actions())
 	actions = append(actions,
 		Action{Name: "list.describe", Keys: Keys("d"), Hint: "describe", Help: "Show everything about the row", Unavailable: nothing, Run: func() Effect {
-			return Open{NewSheet(at.name(), func(width int) []widget.Line { return widget.FieldLines(m.current().details(m.shared), width) })}
+			return Open{NewSheet(at.name(), func(width int) []widget.Line {
+				if now := m.current(); now.id() == at.id() {
+					at = now
+				}
+				return widget.FieldLines(at.details(m.shared), width)
+			})}
 		}},
 		Action{Name: "list.copy", Keys: Keys("c"), Help: "Copy the row's name", Unavailable: nothing, Run: func() Effect { return Copy{at.name()} }},
 	)

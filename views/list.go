@@ -117,7 +117,7 @@ func (l *list[R]) seek(id string) {
 func (l *list[R]) follow() {
 	switch index := l.find(l.id); {
 	case l.arriving():
-		l.top = 0
+		l.top, l.layout = 0, widget.Table[R]{}
 		l.moveTo(0)
 	case index >= 0:
 		if l.top > 0 {
@@ -144,7 +144,6 @@ func (l *list[R]) ask(scope *api.Scope) *Feed {
 	if query.Window = l.window; l.feed.ask(query) {
 		l.rewind()
 		l.marks.reset()
-		l.layout = widget.Table[R]{}
 		return l.ask(scope)
 	}
 	return &l.feed
@@ -160,8 +159,7 @@ func (l *list[R]) onRow(action Action, run func(R) Effect) Action {
 
 // actions puts a screen's own actions before those of every list.
 func (l *list[R]) actions(own ...Action) []Action {
-	actions := append(own, l.marks.actions()...)
-	actions = append(actions, l.search.actions()...)
+	actions := slices.Concat(own, l.marks.actions(), l.search.actions())
 	actions = append(actions,
 		l.onRow(Action{Name: "list.describe", Keys: Keys("d", "enter"), Hint: "describe", Help: "Show everything about the row"}, l.describe),
 		l.onRow(Action{Name: "list.copy", Keys: Keys("c"), Help: "Copy the row's name"}, func(row R) Effect { return Copy{l.name(row)} }),

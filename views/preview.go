@@ -91,17 +91,16 @@ func (p *Preview) confirm() Action {
 	}}
 	if p.stage == planning {
 		action.Unavailable = "the preview has not arrived yet"
-	} else if p.Token() == "" {
+	} else if len(p.targets()) == 0 {
 		action.Unavailable = "there is nothing that can be applied"
 	}
 	return action
 }
 
 func (p *Preview) partial() Action {
-	has := func(result api.Result) bool {
-		return slices.ContainsFunc(p.report.GetOutcomes(), func(o *api.Outcome) bool { return o.Result == result })
-	}
-	helps := p.Token() == "" && !p.proposal.Change.Partial && has(api.Result_RESULT_UNREACHABLE) && len(p.report.Outcomes) > 1
+	outcomes := p.report.GetOutcomes()
+	silent := slices.ContainsFunc(outcomes, func(o *api.Outcome) bool { return o.Result == api.Result_RESULT_UNREACHABLE })
+	helps := silent && len(outcomes) > 1 && p.Token() == "" && !p.proposal.Change.Partial
 	return Action{
 		Name: "change.partial", Keys: Keys("p"), Hint: "only those that answer", Help: "Preview it again without the sub-clusters that do not answer",
 		Unavailable: unless(helps, "no silent sub-cluster is holding this change up"),
@@ -142,7 +141,19 @@ func (p *Preview) Draw(c widget.Canvas) {
 	below.WriteLines(foot)
 }
 
+// targets lists the sub-clusters that confirming would change.
+func (p *Preview) targets() []string {
+	var targets []string
+	for _, outcome := range p.report.GetOutcomes() {
+		if p.Token() != "" && outcome.Result == api.Result_RESULT_PLANNED {
+			targets = append(targets, outcome.SubCluster)
+		}
+	}
+	return slices.Compact(targets)
+}
+
 func (p *Preview) question() widget.Line {
+	targets := p.targets()
 	switch {
 	case p.stage == finished && p.failure == "":
 		return tally(p.report)
@@ -150,17 +161,11 @@ func (p *Preview) question() widget.Line {
 		return widget.Styled(theme.Warn, "The outcome is not known.")
 	case p.stage == applying:
 		return muted("◌ applying… it goes on if this is hidden")
-	case p.Token() == "":
+	case len(targets) == 0:
 		return muted("Nothing has been changed.")
 	}
-	var targets []string
-	for _, outcome := range p.report.Outcomes {
-		if outcome.Result == api.Result_RESULT_PLANNED {
-			targets = append(targets, outcome.SubCluster)
-		}
-	}
 	where := strings.Join(targets, ", ")
-	if len(targets) == 0 || len(where) > 40 {
+	if len(where) > 40 {
 		where = api.Count(len(targets), "sub-cluster")
 	}
 	return widget.Styled(theme.Warn|theme.Bold, "Apply to "+where+"?").Add(theme.Bold, " [y/N]")

@@ -21,13 +21,6 @@ func (s *Shared) Totals() []widget.Line {
 			nodes, running, waiting = nodes+counts.NodesRunning, running+counts.AppsRunning, waiting+counts.AppsWaiting
 		}
 	}
-	counted := func(n int64, noun string) widget.Line { return widget.Plain(number(n)).Add(theme.Muted, " "+noun) }
-	plural := func(n int64, noun string) widget.Line {
-		if n != 1 {
-			noun += "s"
-		}
-		return counted(n, noun)
-	}
 	var totals []widget.Line
 	switch {
 	case asked == 0:
@@ -37,12 +30,13 @@ func (s *Shared) Totals() []widget.Line {
 	case answering < asked:
 		totals = append(totals, widget.Styled(theme.Warn, number(answering)+" of "+api.Count(asked, "sub-cluster")))
 	default:
-		totals = append(totals, plural(asked, "sub-cluster"))
+		totals = append(totals, counted(asked, "sub-cluster"))
 	}
 	if answering == 0 {
 		return totals
 	}
-	return append(totals, plural(nodes, "node"), counted(running, "running"), counted(waiting, "waiting"))
+	inState := func(n int64, state string) widget.Line { return widget.Plain(number(n)).Add(theme.Muted, " "+state) }
+	return append(totals, counted(nodes, "node"), inState(running, "running"), inState(waiting, "waiting"))
 }
 
 // Freshness says whether the figures are live, and otherwise how old the newest of them are.
