@@ -115,7 +115,7 @@ func (f *Feed) troubles(shared *Shared) []widget.Line {
 	if f.broken != "" {
 		return []widget.Line{widget.Styled(theme.Bad, "✕ lost the backend, trying again: "+f.broken)}
 	}
-	if f.query.GetKind() == api.Kind_KIND_STATUS {
+	if len(f.page.GetStatuses()) > 0 {
 		return nil // the rows say it themselves
 	}
 	var lines []widget.Line
