@@ -8,7 +8,7 @@ import (
 // PolicyTable lists a federation's routing policies.
 func PolicyTable() *Table[*Policy] {
 	return &Table[*Policy]{
-		Noun: "policy",
+		Noun: "routing rule",
 		ID:   func(r *Policy) string { return r.Queue },
 		Rows: func(p *Page) *[]*Policy { return &p.Policies },
 		Columns: []Column[*Policy]{

@@ -1,0 +1,22 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<federationWeights>
+  <weight>
+    <queue>
+      <name>root.etl</name>
+      <routerPolicyWeights>
+        <subClusterIdInfo><id>east</id><weight>0.75</weight></subClusterIdInfo>
+        <subClusterIdInfo><id>west</id><weight>0.25</weight></subClusterIdInfo>
+      </routerPolicyWeights>
+      <amrmPolicyWeights>
+        <subClusterIdInfo><id>west</id><weight>1</weight></subClusterIdInfo>
+      </amrmPolicyWeights>
+      <headroomAlpha>0.5</headroomAlpha>
+    </queue>
+    <queue>
+      <name>root.ml</name>
+      <routerPolicyWeights>
+        <subClusterIdInfo><id>east</id><weight>3</weight></subClusterIdInfo>
+      </routerPolicyWeights>
+    </queue>
+  </weight>
+</federationWeights>
