@@ -1,0 +1,301 @@
+//go:build lab
+
+package router
+
+import (
+	"bytes"
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"math"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/routing"
+	"yarndeck/backend/yarn"
+	"yarndeck/backend/yarn/statestore/fields"
+	"yarndeck/test/lab"
+)
+
+// federated is a lab, and the three ways to reach it.
+type federated struct {
+	*lab.Lab
+	settings                    Settings
+	byRouter, byConf, storeless *Federation
+}
+
+func TestRealFederation(t *testing.T) {
+	if lab.Version() != "3.4.2" {
+		t.Skip("the lab has a Router for Hadoop 3.4.2 only")
+	}
+	l := federated{Lab: lab.New(t, lab.Options{Members: []string{"zk", "east", "north", "router"}, Idle: true})}
+	l.settings = siteFiles(t, l.Conf("router"))
+	l.byRouter, l.byConf, l.storeless = open(t, l.URL("router"), nil), open(t, "", l.settings), open(t, l.URL("router"), nil)
+	must(l.storeless.survey(t.Context())).store = nil
+
+	t.Run("discovery", l.discovery)
+	t.Run("policies", l.policies)
+	t.Run("submissions", l.submissions)
+	t.Run("odd policies", l.oddPolicies)
+	t.Run("members come and go", l.membersComeAndGo)
+}
+
+func (l federated) ways() map[string]*Federation {
+	return map[string]*Federation{"router": l.byRouter, "conf": l.byConf, "storeless": l.storeless}
+}
+
+func siteFiles(t *testing.T, dir string) Settings {
+	values := map[string]string{}
+	for _, name := range []string{"core-site.xml", "yarn-site.xml"} {
+		var file struct {
+			Properties []struct {
+				Name  string `xml:"name"`
+				Value string `xml:"value"`
+			} `xml:"property"`
+		}
+		if err := xml.Unmarshal(must(os.ReadFile(filepath.Join(dir, name))), &file); err != nil {
+			t.Fatal(err)
+		}
+		for _, property := range file.Properties {
+			values[property.Name] = property.Value
+		}
+	}
+	return func(key string) string { return values[key] }
+}
+
+func (l federated) listed(ctx context.Context, f *Federation, want ...string) error {
+	listings, err := f.Members(ctx)
+	if got := describe(listings); err != nil || !slices.Equal(got, want) {
+		return fmt.Errorf("members are %q, %w; want %q", got, err, want)
+	}
+	return nil
+}
+
+func (l federated) as(id, state string) string { return id + " " + state + " " + l.URL(id) }
+
+func (l federated) discovery(t *testing.T) {
+	for way, f := range l.ways() {
+		if err := l.listed(t.Context(), f, l.as("east", "SC_RUNNING"), l.as("north", "SC_RUNNING")); err != nil {
+			t.Fatalf("%s: %v", way, err)
+		}
+		for _, listing := range must(f.Members(t.Context())) {
+			if name, err := listing.SubCluster.Name(t.Context()); name != listing.ID {
+				t.Errorf("%s: %s calls itself %q, %v", way, listing.ID, name, err)
+			}
+		}
+		if f.knownForm() != routing.EntryForm || f.storeRests() {
+			t.Errorf("%s: form %d, store failed: %t", way, f.knownForm(), f.storeRests())
+		}
+	}
+	_, err := open(t, l.URL("east"), nil).Members(t.Context())
+	wantError(t, err, "is a ResourceManager, not a federation Router")
+}
+
+var running = []routing.Member{{ID: "east"}, {ID: "north"}}
+
+func (l federated) set(t *testing.T, queue, manager, weights string) *api.RoutingShift {
+	t.Helper()
+	edit := &api.Policy{Queue: queue, Manager: manager, RouterWeights: must(routing.ParseWeights(weights)), HeadroomAlpha: new(float32(0.25))}
+	delta, shift := routing.Plan(must(l.byRouter.Policies(t.Context())), running, edit)
+	if delta == nil {
+		t.Fatal(shift.Violations)
+	}
+	if err := l.byRouter.SavePolicy(t.Context(), delta.After); err != nil {
+		t.Fatal(err)
+	}
+	for way, f := range l.ways() {
+		saved := routing.Find(must(f.Policies(t.Context())), queue)
+		if !routing.Equal(saved, delta.After) || !routing.Equal(must(routing.Decode(saved.Params)), must(routing.Decode(routing.Encode(saved, routing.EntryForm)))) {
+			t.Fatalf("%s: saved %v, and read %v", way, delta.After, saved)
+		}
+	}
+	return shift
+}
+
+func (l federated) policies(t *testing.T) {
+	for way, f := range l.ways() {
+		book := must(f.Policies(t.Context()))
+		if len(book.Policies) > 0 || book.Fallback.GetManager() != routing.DefaultManager || book.ReadOnlyReason != "" || book.RoutingLagMs != 0 {
+			t.Errorf("%s: a new federation has %v", way, book)
+		}
+	}
+	for _, weights := range []string{"east:1,north:2", "east:1e-9,north:7", "east:0,north:3", "east:100%", "east:70,north:30"} {
+		l.set(t, "root.a", "", weights)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	listing, err := l.Yarn(ctx, "router", "routeradmin", "-policy", "-l", "--queue", "root.a").CombinedOutput()
+	for _, want := range []string{"root.a", "east:0.7", "north:0.3", "east:0.33333334", "north:0.6666667"} {
+		if !bytes.Contains(listing, []byte(want)) {
+			t.Errorf("routeradmin does not list %s: %v\n%s", want, err, listing)
+		}
+	}
+	err = l.byConf.SavePolicy(t.Context(), &api.Policy{Queue: "root.a", Manager: "Home"})
+	wantError(t, err, "does not support the use of queue weights")
+	if errors.Is(err, federation.ErrUnanswered) || errors.Is(err, federation.ErrUnreachable) {
+		t.Errorf("a refusal passes for silence: %v", err)
+	}
+	if err := l.byConf.DeletePolicy(t.Context(), "root.a"); err != nil {
+		t.Fatal(err)
+	}
+	if left := must(l.byRouter.Policies(t.Context())).Policies; len(left) > 0 {
+		t.Errorf("after the delete there is %v", left)
+	}
+}
+
+func (l federated) post(t *testing.T, path, body string) {
+	t.Helper()
+	// Hadoop follows an empty reply with a stray gzip header when it is asked to compress.
+	client := http.Client{Transport: &http.Transport{DisableCompression: true, DisableKeepAlives: true}}
+	response := must(client.Post(l.URL("router")+"/ws/v1/cluster/"+path+"?user.name=alice", "application/xml", strings.NewReader(body)))
+	defer response.Body.Close()
+	reply := must(io.ReadAll(response.Body))
+	if response.StatusCode/100 != 2 {
+		t.Fatalf("%s: %s: %s", path, response.Status, reply)
+	}
+}
+
+// land submits through the Router, and checks where the applications arrive to within five standard deviations.
+func (l federated) land(t *testing.T, queue string, count int) {
+	t.Helper()
+	l.landAs(t, routing.Route(must(l.byRouter.Policies(t.Context())), running, queue), queue, count)
+}
+
+func (l federated) landAs(t *testing.T, predicted *api.Routing, queue string, count int) {
+	t.Helper()
+	name := fmt.Sprint("batch", time.Now().UnixNano())
+	for i := range count {
+		l.post(t, "apps", fmt.Sprintf(`<application-submission-context><application-id>application_%s_%04d</application-id>
+			<application-name>%s</application-name><queue>%s</queue><unmanaged-AM>true</unmanaged-AM><am-container-spec/>
+			<resource><memory>1024</memory><vCores>1</vCores></resource></application-submission-context>`, name[5:18], i+1, name, queue))
+	}
+	for i, listing := range must(l.byRouter.Members(t.Context())) {
+		apps := must(listing.SubCluster.Apps(t.Context(), federation.AllApps))
+		got := float64(len(slices.DeleteFunc(apps, func(app *api.App) bool { return app.Name != name })))
+		n, chance := float64(count), predicted.Routes[i].GetChance()
+		t.Logf("%s: %s got %v of %v, at a chance of %v", queue, listing.ID, got, n, chance)
+		if math.Abs(got-n*chance) > 5*math.Sqrt(n*chance*(1-chance)) {
+			t.Errorf("that is not as predicted: %s", predicted.Explanation)
+		}
+	}
+}
+
+func (l federated) submissions(t *testing.T) {
+	l.set(t, "root.first", "PriorityBroadcast", "east:4,north:6")
+	l.land(t, "root.first", 5)
+	l.set(t, "root.first", "", "east:6,north:4")
+	l.land(t, "root.first", 5)
+	l.set(t, "root.spread", "", "east:85,north:15")
+	l.land(t, "root.spread", 80)
+	general := l.set(t, "*", "WeightedHome", "east:0,north:1")
+	l.land(t, "first", 5)
+
+	// This is what the plan of such a delete warns of.
+	if err := l.byRouter.DeletePolicy(t.Context(), "*"); err != nil {
+		t.Fatal(err)
+	}
+	l.landAs(t, general.After, "first", 12)
+	l.set(t, "*", "WeightedHome", "north:1")
+}
+
+// put writes a node of the store, as Hadoop's other writers do.
+func (l federated) put(t *testing.T, path string, data []byte) {
+	conn, _, err := zk.Connect(l.settings.ensemble(), 10*time.Second, zk.WithLogger(log.New(io.Discard, "", 0)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close()
+	path = "/federationstore/" + path
+	if _, err = conn.Create(path, data, 0, zk.WorldACL(zk.PermAll)); errors.Is(err, zk.ErrNodeExists) {
+		_, err = conn.Set(path, data, -1)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func (l federated) oddPolicies(t *testing.T) {
+	l.set(t, "root.prod.etl", "", "east:1")
+	for _, queue := range []string{"root.ml", "root.adhoc", "root.mm"} {
+		l.put(t, "policies/"+queue, fields.Message{}.Text(1, queue).Text(2, routing.ManagerClass("HashBroadcast")).Text(3, ""))
+		l.land(t, queue, 3)
+	}
+	listed := must(l.storeless.Policies(t.Context()))
+	if listed.Gap == "" || routing.Find(listed, "root.ml").GetFault() == "" ||
+		routing.Find(listed, "root.prod.etl").GetRouterWeights()["east"] != 1 || routing.Find(listed, "*").GetManager() != "WeightedHome" {
+		t.Errorf("around weightless policies the Router lists %v", listed)
+	}
+
+	l.put(t, "policies/root.empty", nil)
+	l.put(t, "policies/root.damaged", []byte{0xff})
+	newer := routing.Encode(&api.Policy{RouterWeights: map[string]float32{"east": 1}}, routing.MapForm)
+	l.put(t, "policies/root.newer", fields.Message{}.Text(1, "root.newer").Text(2, routing.ManagerClass("WeightedHome")).Text(3, string(newer)))
+	stored := must(l.byConf.Policies(t.Context()))
+	if stored.Gap != "" || routing.Find(stored, "root.empty") != nil || routing.Find(stored, "root.damaged").GetFault() == "" ||
+		routing.Find(stored, "root.ml").GetManager() != "HashBroadcast" || !bytes.Equal(routing.Find(stored, "root.newer").GetParams(), newer) ||
+		routing.Route(stored, running, "root.newer").Refusal == "" {
+		t.Errorf("the store holds %v", stored)
+	}
+}
+
+func (l federated) membersComeAndGo(t *testing.T) {
+	before := map[string][]federation.Listing{}
+	for way, f := range l.ways() {
+		before[way] = must(f.Members(t.Context()))
+	}
+	expect := func(want ...string) {
+		t.Helper()
+		for way, f := range l.ways() {
+			lab.Await(t, func() error {
+				ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+				defer cancel()
+				return l.listed(ctx, f, want...)
+			})
+			if now := must(f.Members(t.Context())); now[0].SubCluster != before[way][0].SubCluster || now[1].SubCluster != before[way][1].SubCluster {
+				t.Errorf("%s: a member has a new driver", way)
+			}
+		}
+	}
+	all := []string{l.as("east", "SC_RUNNING"), l.as("north", "SC_RUNNING"), l.as("west", "SC_RUNNING")}
+	if err := errors.Join(l.Start("west"), l.Freeze("east"), l.Stop("north")); err != nil {
+		t.Fatal(err)
+	}
+	expect(all...)
+	if err := l.listed(t.Context(), open(t, l.URL("router"), nil), all...); err != nil {
+		t.Errorf("beside a frozen and a dead member: %v", err)
+	}
+	if _, err := before["router"][1].SubCluster.Status(t.Context()); !errors.Is(err, federation.ErrUnreachable) && !errors.Is(err, federation.ErrUnanswered) {
+		t.Errorf("the dead member gives %v", err)
+	}
+
+	const lost = 5
+	address := strings.TrimPrefix(l.URL("north"), "http://")
+	l.put(t, "memberships/north", fields.Message{}.Text(1, string(fields.Message{}.Text(1, "north"))).
+		Text(2, address).Text(3, address).Text(4, address).Text(5, address).Number(6, 1).Number(7, lost).Number(8, 1).Text(9, ""))
+	all[1] = l.as("north", "SC_LOST")
+	expect(all...)
+
+	if err := l.Stop("router"); err != nil {
+		t.Fatal(err)
+	}
+	both := must(New(l.URL("router"), l.settings, yarn.Options{}))
+	defer both.Close()
+	if err := errors.Join(l.listed(t.Context(), both, all...), l.listed(t.Context(), l.byRouter, all...)); err != nil {
+		t.Errorf("with the Router dead: %v", err)
+	}
+	if err := both.DeletePolicy(t.Context(), "*"); !errors.Is(err, federation.ErrUnreachable) {
+		t.Errorf("a delete through a dead Router gives %v", err)
+	}
+}

@@ -1,0 +1,147 @@
+package router
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/routing"
+	"yarndeck/backend/yarn"
+	"yarndeck/backend/yarn/statestore"
+)
+
+// entry is one sub-cluster as a source lists it. Its address is a URL, or empty when the source does not say.
+type entry struct{ id, address, state string }
+
+type member struct {
+	address string
+	rm      *yarn.ResourceManager
+}
+
+// Members implements federation.Directory, and asks no ResourceManager. Without the store, a sub-cluster that has not
+// been seen active has no address, and is listed only if the Router's admin port answers.
+func (f *Federation) Members(ctx context.Context) ([]federation.Listing, error) {
+	s, err := f.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	fromStore := func(ctx context.Context, store *statestore.Store) ([]entry, error) {
+		return f.storedMembers(ctx, store, s.scheme)
+	}
+	entries, err := eitherWay(ctx, f, s, f.web != nil, fromStore, f.shownMembers)
+	if err != nil {
+		return nil, err
+	}
+	return f.enrol(entries), nil
+}
+
+func (f *Federation) storedMembers(ctx context.Context, store *statestore.Store, scheme string) ([]entry, error) {
+	memberships, err := store.Memberships(ctx)
+	if err != nil {
+		return nil, err
+	}
+	entries := make([]entry, len(memberships))
+	var reports []string
+	for i, m := range memberships {
+		entries[i] = entry{id: m.ID, address: f.memberAddress(scheme, m.WebAddress), state: m.State}
+		if m.State == api.MemberRunning {
+			reports = append(reports, m.Capability)
+		}
+	}
+	f.learnForm(strings.Join(reports, ""))
+	return entries, nil
+}
+
+// memberAddress is empty for what is not a host with a port.
+func (f *Federation) memberAddress(scheme, hostPort string) string {
+	if f.named && hostPort != "" {
+		hostPort = f.fromHere(hostPort)
+	}
+	endpoint, err := yarn.ParseEndpoint(scheme + "://" + hostPort)
+	if err != nil || len(endpoint.URLs) != 1 {
+		return ""
+	}
+	return endpoint.URLs[0].String()
+}
+
+// shownMembers joins the Router's page, which has the addresses of the active, with its list of every state.
+func (f *Federation) shownMembers(ctx context.Context, s *site) ([]entry, error) {
+	brief, cancel := briefly(ctx)
+	defer cancel()
+	var states map[string]string
+	var asking sync.WaitGroup
+	if s.noAdmin == "" {
+		asking.Go(func() { states, _ = listStates(brief, s.admin) }) // the page alone will do
+	}
+	entries, err := f.readPage(ctx, s.scheme)
+	if err != nil {
+		return nil, err
+	}
+	asking.Wait()
+	for i, shown := range entries {
+		entries[i].state = cmp.Or(states[shown.id], shown.state)
+		delete(states, shown.id)
+	}
+	for _, id := range slices.Sorted(maps.Keys(states)) {
+		entries = append(entries, entry{id: id, state: states[id]})
+	}
+	return entries, nil
+}
+
+// enrol gives a member the driver that it had before, unless it has moved to another address.
+func (f *Federation) enrol(entries []entry) []federation.Listing {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	members := make(map[string]*member, len(entries))
+	var listings []federation.Listing
+	for _, e := range entries {
+		if members[e.id] != nil {
+			continue
+		}
+		m := f.members[e.id]
+		if m == nil || e.address != "" && e.address != m.address {
+			endpoint, _ := yarn.ParseEndpoint(e.address) // with no address it has no peers, and is unreachable
+			endpoint.ID = e.id
+			m = &member{address: e.address, rm: yarn.New(endpoint, f.options)}
+		}
+		members[e.id] = m
+		listings = append(listings, federation.Listing{ID: e.id, Address: m.address, State: e.state, SubCluster: m.rm})
+	}
+	for id, old := range f.members {
+		if members[id] != old {
+			old.rm.Close()
+		}
+	}
+	f.members = members
+	slices.SortFunc(listings, func(a, b federation.Listing) int { return strings.Compare(a.ID, b.ID) })
+	return listings
+}
+
+// learnForm tells the form of policies from the members' heartbeats, which spares asking anyone for a version: Hadoop
+// stopped quoting numbers in both with the same release. While the members differ, it is unknown.
+func (f *Federation) learnForm(heartbeats string) {
+	const field = `"totalMB":`
+	all, quoted := strings.Count(heartbeats, field), strings.Count(heartbeats, field+`"`)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case all == 0:
+	case quoted == all:
+		f.form = routing.EntryForm
+	case quoted == 0:
+		f.form = routing.MapForm
+	default:
+		f.form = routing.UnknownForm
+	}
+}
+
+func (f *Federation) knownForm() routing.Form {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.form
+}

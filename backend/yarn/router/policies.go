@@ -1,0 +1,133 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/routing"
+	"yarndeck/backend/yarn/ipc"
+	"yarndeck/backend/yarn/statestore"
+)
+
+// Policies implements federation.PolicyStore. They are sorted by queue.
+func (f *Federation) Policies(ctx context.Context) (*api.PolicyBook, error) {
+	s, err := f.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if s.store == nil && s.noAdmin != "" {
+		if _, err := f.Members(ctx); err != nil {
+			return nil, err // most likely it is no Router at all
+		}
+		return nil, errors.New("policies cannot be read: no ZooKeeper state store is named, and " + s.noAdmin)
+	}
+	fromStore := func(ctx context.Context, store *statestore.Store) (*api.PolicyBook, error) {
+		return f.storedPolicies(ctx, store, s.scheme)
+	}
+	book, err := eitherWay(ctx, f, s, s.noAdmin == "", fromStore, f.listedPolicies)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(book.Policies, func(a, b *api.Policy) int { return api.CompareNatural(a.Queue, b.Queue) })
+	book.Fallback, book.RoutingLagMs, book.ReadOnlyReason = s.fallback(f.knownForm()), s.cacheTime().Milliseconds(), s.noAdmin
+	return book, nil
+}
+
+func (f *Federation) storedPolicies(ctx context.Context, store *statestore.Store, scheme string) (*api.PolicyBook, error) {
+	var learning sync.WaitGroup
+	if f.knownForm() == routing.UnknownForm {
+		learning.Go(func() { _, _ = f.storedMembers(ctx, store, scheme) }) // without them the form stays unknown
+	}
+	stored, err := store.Policies(ctx)
+	learning.Wait()
+	if err != nil {
+		return nil, err
+	}
+	book, form := new(api.PolicyBook), f.knownForm()
+	for _, record := range stored {
+		policy := routing.Stored(record.Queue, record.ManagerClass, record.Params, form)
+		if record.Damaged {
+			policy.Fault = "its record in the state store is damaged"
+		}
+		book.Policies = append(book.Policies, policy)
+	}
+	return book, nil
+}
+
+// listedPolicies asks the Router, which does not hand out the stored bytes, so params are as it would write them.
+func (f *Federation) listedPolicies(ctx context.Context, s *site) (book *api.PolicyBook, err error) {
+	var learning sync.WaitGroup
+	if f.knownForm() == routing.UnknownForm && f.web != nil {
+		brief, cancel := briefly(ctx)
+		defer cancel()
+		learning.Go(func() { _, _ = f.readPage(brief, s.scheme) }) // without it the form stays unknown
+	}
+	book = &api.PolicyBook{ReadLagMs: s.cacheTime().Milliseconds()}
+	book.Policies, err = listPolicies(ctx, s.admin, nil)
+	if refused(err) {
+		// No queue has this name, so a refusal of it is not on account of a policy.
+		if _, probeErr := listPolicies(ctx, s.admin, []string{"/"}); probeErr != nil {
+			return nil, err
+		}
+		book.Gap = "the Router cannot list all policies while one lacks weights that add up to 1, so it was asked for those of the queues that exist"
+		book.Policies, err = listAround(ctx, s.admin, f.queueNames(ctx))
+	}
+	if err != nil {
+		return nil, err
+	}
+	learning.Wait()
+	for _, policy := range book.Policies {
+		if policy.Fault == "" {
+			policy.Params = routing.Encode(policy, f.knownForm())
+		}
+	}
+	return book, nil
+}
+
+func refused(err error) bool {
+	_, remote := errors.AsType[*ipc.RemoteError](err)
+	return remote
+}
+
+// listAround halves the queues until those whose policies the Router cannot list stand alone.
+func listAround(ctx context.Context, admin ipc.Server, queues []string) ([]*api.Policy, error) {
+	policies, err := listPolicies(ctx, admin, queues)
+	if !refused(err) {
+		return policies, err
+	}
+	if len(queues) == 1 {
+		return []*api.Policy{{Queue: queues[0], Fault: "the Router cannot list it, as it has no weights or they do not add up to 1"}}, nil
+	}
+	first, err := listAround(ctx, admin, queues[:len(queues)/2])
+	if err != nil {
+		return nil, err
+	}
+	second, err := listAround(ctx, admin, queues[len(queues)/2:])
+	return append(first, second...), err
+}
+
+// queueNames lists the ways to spell the queues of the members that answer in time, and the names that need no queue.
+func (f *Federation) queueNames(ctx context.Context) []string {
+	ctx, cancel := briefly(ctx)
+	defer cancel()
+	listings, _ := f.Members(ctx) // the book's gap already says that some may be missing
+	trees := make([][]*api.Queue, len(listings))
+	var asking sync.WaitGroup
+	for i, listing := range listings {
+		if listing.State == api.MemberRunning {
+			asking.Go(func() { trees[i], _ = listing.SubCluster.Queues(ctx) })
+		}
+	}
+	asking.Wait()
+	names := map[string]bool{routing.AnyQueue: true, "default": true, "root.default": true}
+	for _, queue := range slices.Concat(trees...) {
+		names[queue.Path], names[strings.TrimPrefix(queue.Path, "root.")], names[queue.Name] = true, true, true
+	}
+	delete(names, "")
+	return slices.Sorted(maps.Keys(names))
+}

@@ -1,0 +1,161 @@
+// Package router finds the sub-clusters of a real federation, and keeps its policies. It reads the ZooKeeper state store
+// where it can, and the Router where it cannot. Reads of a sub-cluster go straight to its ResourceManager, because a
+// Router hides a dead one and stalls on a frozen one.
+package router
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"sync"
+	"time"
+
+	"yarndeck/backend/federation"
+	"yarndeck/backend/routing"
+	"yarndeck/backend/yarn"
+	"yarndeck/backend/yarn/ipc"
+	"yarndeck/backend/yarn/rest"
+	"yarndeck/backend/yarn/statestore"
+)
+
+const defaultWebPort = "8089"
+
+const (
+	// patience is how long a source that can be done without is waited for. Firewalls often drop their ports.
+	patience = 2 * time.Second
+	// restTime is how long such a source is left alone after it has failed.
+	restTime = time.Minute
+)
+
+// Settings returns the value of one of Hadoop's site keys, or "" when it is not set.
+type Settings func(key string) string
+
+// Federation is safe for concurrent use. Its calls last as long as their contexts allow.
+type Federation struct {
+	options  yarn.Options
+	settings Settings
+	// named says that the user gave the Router's address, so that it is asked for its own settings.
+	named bool
+	// address and web are nil when no Router is known.
+	address   *url.URL
+	web       *rest.Client
+	dial      ipc.Dialer
+	transport *http.Transport
+
+	// surveying is held while site is being found.
+	surveying chan struct{}
+
+	mu        sync.Mutex
+	site      *site
+	storeRest time.Time
+	form      routing.Form
+	members   map[string]*member
+}
+
+var (
+	_ federation.Directory   = (*Federation)(nil)
+	_ federation.PolicyStore = (*Federation)(nil)
+)
+
+// New does no I/O. It takes a Router's web address, or site settings, or both; then the Router's own settings come first.
+func New(address string, settings Settings, options yarn.Options) (*Federation, error) {
+	f := &Federation{options: options, settings: settings, named: address != "", dial: new(net.Dialer).DialContext, surveying: make(chan struct{}, 1)}
+	if settings == nil {
+		f.settings = func(string) string { return "" }
+	}
+	if !f.named {
+		address = f.settings.webAddress()
+	}
+	if address == "" {
+		if len(f.settings.ensemble()) == 0 {
+			return nil, errors.New("the site files name neither a ZooKeeper state store nor a Router; give one with --router")
+		}
+		return f, nil
+	}
+	var err error
+	if f.address, err = parseAddress(address); err != nil {
+		return nil, err
+	}
+	f.transport = &http.Transport{DialContext: f.dial, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 1 << 20}
+	f.web = rest.NewClient(f.address, options.User, f.transport)
+	return f, nil
+}
+
+// parseAddress reads what yarn.ParseEndpoint does, but for the default port, an id and peers.
+func parseAddress(text string) (*url.URL, error) {
+	text = strings.TrimSpace(text)
+	endpoint, err := yarn.ParseEndpoint(text)
+	if err != nil || endpoint.ID != "" || len(endpoint.URLs) > 1 {
+		// The text is not echoed, since it may hold a password.
+		return nil, errors.New("a Router's address is one host or URL, such as router:8089 or https://router:8091, with no user name")
+	}
+	address := endpoint.URLs[0]
+	if bare, err := url.Parse("//" + text); err == nil && !strings.Contains(text, "://") && bare.Port() == "" {
+		address.Host = net.JoinHostPort(address.Hostname(), defaultWebPort)
+	}
+	return address, nil
+}
+
+// Close drops the connections to the Router, the store and every member.
+func (f *Federation) Close() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.transport != nil {
+		f.transport.CloseIdleConnections()
+	}
+	f.site.close()
+	for _, m := range f.members {
+		m.rm.Close()
+	}
+}
+
+// briefly gives a call that can be done without its patience, and leaves at least half the time for what comes after.
+func briefly(ctx context.Context) (context.Context, context.CancelFunc) {
+	limit := patience
+	if deadline, set := ctx.Deadline(); set {
+		limit = min(limit, time.Until(deadline)/2)
+	}
+	return context.WithTimeout(ctx, limit)
+}
+
+// eitherWay reads from the store, or else from the Router if that is able to answer.
+func eitherWay[T any](ctx context.Context, f *Federation, s *site, routerAble bool,
+	fromStore func(context.Context, *statestore.Store) (T, error), fromRouter func(context.Context, *site) (T, error),
+) (T, error) {
+	if s.store != nil && !routerAble {
+		return fromStore(ctx, s.store)
+	}
+	var storeErr error
+	if s.store != nil && !f.storeRests() {
+		brief, cancel := briefly(ctx)
+		defer cancel()
+		result, err := fromStore(brief, s.store)
+		if err == nil || ctx.Err() != nil {
+			return result, err
+		}
+		storeErr = err
+	}
+	result, err := fromRouter(ctx, s)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	switch {
+	case err != nil:
+		f.storeRest = time.Time{}
+	case storeErr != nil:
+		f.storeRest = time.Now().Add(restTime)
+	}
+	if err != nil && storeErr != nil {
+		err = fmt.Errorf("%w, and %w", storeErr, err)
+	}
+	return result, err
+}
+
+func (f *Federation) storeRests() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return time.Now().Before(f.storeRest)
+}

@@ -1,0 +1,261 @@
+package router
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/routing"
+	"yarndeck/backend/yarn/internal/fault"
+	"yarndeck/backend/yarn/ipc"
+	"yarndeck/backend/yarn/rest"
+	"yarndeck/backend/yarn/statestore"
+)
+
+const (
+	adminAddressKey  = "yarn.router.rmadmin.address"
+	adminPipelineKey = "yarn.router.rmadmin.interceptor-class.pipeline"
+	defaultCacheTime = 300 * time.Second
+)
+
+// site is what the settings of a federation say.
+type site struct {
+	// settings is nil when neither the Router's nor any others could be read.
+	settings Settings
+	// store is nil unless it is ZooKeeper.
+	store *statestore.Store
+	// admin is the Router's port for policies, unless noAdmin says why there is none.
+	admin   ipc.Server
+	noAdmin string
+	scheme  string
+	// expires is set when a named Router did not give its settings, so that it is asked again.
+	expires time.Time
+}
+
+// survey finds the site, as a rule once.
+func (f *Federation) survey(ctx context.Context) (*site, error) {
+	select {
+	case f.surveying <- struct{}{}:
+		defer func() { <-f.surveying }()
+	case <-ctx.Done():
+		return nil, fault.Unsent("the Router", ctx.Err())
+	}
+	if f.site != nil && (f.site.expires.IsZero() || time.Now().Before(f.site.expires)) {
+		return f.site, nil
+	}
+	var own map[string]string
+	if f.named {
+		var err error
+		if own, err = f.askRouter(ctx); err != nil {
+			return nil, err
+		}
+	}
+	found := f.newSite(own)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.site.close()
+	f.site = found
+	return found, nil
+}
+
+func (s *site) close() {
+	if s != nil && s.store != nil {
+		s.store.Close()
+	}
+}
+
+// askRouter returns the Router's settings, or nil if it keeps them private or, being down, can be done without.
+func (f *Federation) askRouter(ctx context.Context) (map[string]string, error) {
+	dispensable := len(f.settings.ensemble()) > 0
+	if dispensable {
+		brief, cancel := briefly(ctx)
+		defer cancel()
+		ctx = brief
+	}
+	var wrongDaemon error
+	var checking sync.WaitGroup
+	checking.Go(func() { wrongDaemon = f.checkDaemon(ctx) })
+	properties, err := rest.GetRooted[rest.List[struct {
+		Key   rest.Text `json:"key"`
+		Value rest.Text `json:"value"`
+	}]](ctx, f.web, "conf", nil, "properties")
+	checking.Wait()
+	switch {
+	case wrongDaemon != nil:
+		return nil, wrongDaemon
+	case fault.Silent(err) && !dispensable:
+		return nil, err
+	case err != nil:
+		return nil, nil //nolint:nilerr // the federation page then shows whether this is a Router
+	}
+	own := make(map[string]string, len(properties))
+	for _, property := range properties {
+		own[string(property.Key)] = strings.TrimSpace(string(property.Value))
+	}
+	return own, nil
+}
+
+// checkDaemon refuses another of Hadoop's daemons, whose settings may well name the same store.
+func (f *Federation) checkDaemon(ctx context.Context) error {
+	beans, _ := rest.GetRooted[rest.List[struct {
+		Process rest.Text `json:"tag.ProcessName"`
+	}]](ctx, f.web, "jmx", url.Values{"qry": {"Hadoop:service=*,name=JvmMetrics"}}, "beans")
+	var wrong error
+	for _, bean := range beans {
+		switch name := string(bean.Process); name {
+		case "Router":
+			return nil
+		case "ResourceManager":
+			wrong = fmt.Errorf("%s is a ResourceManager, not a federation Router; give it with --rm", f.web.Address())
+		default:
+			wrong = cmp.Or(wrong, fmt.Errorf("%s is a %.40s, not a federation Router", f.web.Address(), api.CleanText(name)))
+		}
+	}
+	return wrong
+}
+
+func (f *Federation) newSite(own map[string]string) *site {
+	settings := Settings(func(key string) string { return cmp.Or(own[key], strings.TrimSpace(f.settings(key))) })
+	s := &site{scheme: settings.scheme()}
+	if own != nil || !f.named {
+		s.settings = settings
+	} else {
+		s.expires = time.Now().Add(restTime)
+	}
+	if f.named && f.address.Scheme == "https" {
+		s.scheme = "https"
+	}
+	if servers := settings.ensemble(); len(servers) > 0 {
+		last := len(servers) - 1
+		var chroot string
+		servers[last], chroot, _ = strings.Cut(servers[last], "/")
+		if own != nil {
+			for i := range servers {
+				servers[i] = f.fromHere(servers[i])
+			}
+		}
+		root := cmp.Or(settings("yarn.federation.zk-state-store.parent-path"), "/federationstore")
+		s.store = statestore.New(servers, path.Join(chroot, root))
+	}
+	s.admin, s.noAdmin = f.adminPort(settings, own != nil)
+	return s
+}
+
+// adminPort never guesses an address, which might be another federation's. Only the Router's own settings are complete,
+// so only there does an absent key mean Hadoop's default.
+func (f *Federation) adminPort(settings Settings, complete bool) (server ipc.Server, noAdmin string) {
+	pipeline, address := settings(adminPipelineKey), settings(adminAddressKey)
+	if complete {
+		address = cmp.Or(address, "0.0.0.0:8052")
+	}
+	host, _, err := net.SplitHostPort(address)
+	switch {
+	case complete && pipeline == "" || strings.HasSuffix(pipeline, ".DefaultRMAdminRequestInterceptor"):
+		return server, "the Router does not manage policies: that takes Hadoop 3.4 or later, with FederationRMAdminInterceptor in " + adminPipelineKey
+	case err != nil && f.named:
+		return server, fmt.Sprintf("the Router's admin port is unknown, because %s/conf does not show %s", f.web.Address(), adminAddressKey)
+	case err != nil || wildcard(host) && f.address == nil:
+		return server, "the site files do not give the Router's address in " + adminAddressKey + "; name it with --router"
+	}
+	if complete || wildcard(host) {
+		address = f.fromHere(address)
+	}
+	return ipc.Server{Address: address, User: cmp.Or(f.options.User, "dr.who"), Dial: f.dial}, ""
+}
+
+// fromHere replaces a host that means "this machine" to the Router with the name by which the Router is reached.
+func (f *Federation) fromHere(address string) string {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		host = address
+	}
+	switch {
+	case !wildcard(host) && (!loopback(host) || loopback(f.address.Hostname())):
+		return address
+	case err != nil:
+		return f.address.Hostname()
+	}
+	return net.JoinHostPort(f.address.Hostname(), port)
+}
+
+func wildcard(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return host == "" || err == nil && ip.IsUnspecified()
+}
+
+func loopback(host string) bool {
+	ip, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && ip.IsLoopback()
+}
+
+// ensemble lists the servers of a ZooKeeper state store. The last may end in a path that all others lie under.
+func (s Settings) ensemble() []string {
+	if !strings.HasSuffix(strings.TrimSpace(s("yarn.federation.state-store.class")), ".ZookeeperFederationStateStore") {
+		return nil
+	}
+	list := cmp.Or(s("yarn.federation.state-store.zk.address"), s("hadoop.zk.address"), s("yarn.resourcemanager.zk-address"))
+	return strings.Fields(strings.ReplaceAll(list, ",", " "))
+}
+
+func (s Settings) scheme() string {
+	if strings.EqualFold(strings.TrimSpace(s("yarn.http.policy")), "HTTPS_ONLY") {
+		return "https"
+	}
+	return "http"
+}
+
+// webAddress is the Router's, or "" when the settings name no host for it.
+func (s Settings) webAddress() string {
+	key := "yarn.router.webapp.address"
+	if s.scheme() == "https" {
+		key = "yarn.router.webapp.https.address"
+	}
+	address := strings.TrimSpace(s(key))
+	if host, _, err := net.SplitHostPort(address); err != nil || wildcard(host) {
+		return ""
+	}
+	return s.scheme() + "://" + address
+}
+
+// cacheTime is how long the Router keeps what it has read from the store.
+func (s *site) cacheTime() time.Duration {
+	if s.settings == nil {
+		return defaultCacheTime
+	}
+	seconds, err := strconv.ParseInt(s.settings("yarn.federation.cache-ttl.secs"), 10, 32)
+	if err != nil {
+		return defaultCacheTime
+	}
+	return time.Duration(max(0, seconds)) * time.Second
+}
+
+// fallback is the policy of a queue that the store has none for, or nil when that is unknown.
+func (s *site) fallback(form routing.Form) *api.Policy {
+	if s.settings == nil {
+		return nil
+	}
+	class := cmp.Or(s.settings("yarn.federation.policy-manager"), routing.ManagerClass(routing.DefaultManager))
+	return routing.Stored(routing.AnyQueue, class, []byte(s.settings("yarn.federation.policy-manager-params")), form)
+}
+
+// writable returns the admin port, or the reason why there is none as a refusal.
+func (f *Federation) writable(ctx context.Context) (ipc.Server, error) {
+	s, err := f.survey(ctx)
+	if err != nil {
+		return ipc.Server{}, fault.Withheld(err)
+	}
+	if s.noAdmin != "" {
+		return ipc.Server{}, errors.New(s.noAdmin)
+	}
+	return s.admin, nil
+}

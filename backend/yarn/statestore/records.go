@@ -1,0 +1,85 @@
+package statestore
+
+import (
+	"context"
+	"fmt"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/statestore/fields"
+)
+
+// Membership is what a ResourceManager has registered.
+type Membership struct {
+	ID string
+	// WebAddress is the host and port of the peer that was last active, with no scheme.
+	WebAddress string
+	State      string
+	// Capability is the JSON of its metrics at the last heartbeat, and empty before the first.
+	Capability string
+}
+
+// Policy is a stored policy as it is, unchecked and not cleaned.
+type Policy struct {
+	Queue, ManagerClass string
+	Params              []byte
+	// Damaged says that the node holds no policy record, so that only Queue is set.
+	Damaged bool
+}
+
+// Memberships lists every registered sub-cluster, in any state, by id.
+func (s *Store) Memberships(ctx context.Context) ([]Membership, error) {
+	nodes, err := s.read(ctx, "memberships")
+	if err != nil {
+		return nil, err
+	}
+	members := make([]Membership, len(nodes))
+	for i, node := range nodes {
+		if members[i], err = decodeMembership(node); err != nil {
+			return nil, fmt.Errorf("the state store's record of sub-cluster %.60q is damaged", node.name)
+		}
+	}
+	return members, nil
+}
+
+// Policies lists the stored policies by queue.
+func (s *Store) Policies(ctx context.Context) ([]Policy, error) {
+	nodes, err := s.read(ctx, "policies")
+	if err != nil {
+		return nil, err
+	}
+	policies := make([]Policy, len(nodes))
+	for i, node := range nodes {
+		policies[i] = decodePolicy(node)
+	}
+	return policies, nil
+}
+
+func decodeMembership(n node) (Membership, error) {
+	const webAddress, state, capability = 5, 7, 9
+	record, err := fields.Parse(n.data)
+	return Membership{
+		ID:         api.CleanText(n.name),
+		WebAddress: api.CleanText(record.Text(webAddress)),
+		State:      stateName(record.Number(state)),
+		Capability: record.Text(capability),
+	}, err
+}
+
+// stateName is never empty, which would count as active.
+func stateName(number uint64) string {
+	names := [...]string{1: "SC_NEW", api.MemberRunning, "SC_UNHEALTHY", "SC_DECOMMISSIONING", "SC_LOST", "SC_UNREGISTERED", "SC_DECOMMISSIONED"}
+	if number == 0 || number >= uint64(len(names)) {
+		return fmt.Sprintf("SC_UNKNOWN_%d", number)
+	}
+	return names[number]
+}
+
+// decodePolicy takes the queue from the node's name, which is what the Router looks up.
+func decodePolicy(n node) Policy {
+	const class, params = 2, 3
+	record, err := fields.Parse(n.data)
+	if err != nil || record.Text(class) == "" {
+		return Policy{Queue: n.name, Damaged: true}
+	}
+	return Policy{Queue: n.name, ManagerClass: record.Text(class), Params: record.Bytes(params)}
+}

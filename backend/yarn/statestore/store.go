@@ -1,0 +1,192 @@
+// Package statestore reads a federation's ZooKeeper state store. It never writes to it.
+package statestore
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+	"golang.org/x/sync/errgroup"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/internal/fault"
+)
+
+const (
+	sessionTimeout = 10 * time.Second
+	// maxReplyBytes leaves room for the names of 100,000 policies; ZooKeeper keeps a node under 1 MiB.
+	maxReplyBytes = 16 << 20
+	// readsInFlight share the one connection.
+	readsInFlight = 64
+)
+
+// Store is safe for concurrent use. It keeps its session between calls, as opening one costs the ensemble a disk write.
+type Store struct {
+	servers []string
+	root    string
+
+	mu   sync.Mutex
+	kept *session
+}
+
+// New does no I/O. A server is a host with an optional port, and root is the path of the store.
+func New(servers []string, root string) *Store {
+	return &Store{servers: zk.FormatServers(servers), root: path.Join("/", root)}
+}
+
+// Close ends the session, without waiting for the ensemble. A later call opens another.
+func (s *Store) Close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.kept != nil {
+		go s.kept.conn.Close()
+		s.kept = nil
+	}
+}
+
+type session struct {
+	conn *zk.Conn
+	// dialErr is why a server was last not reached, which the client does not tell.
+	dialErr atomic.Pointer[error]
+}
+
+func (s *Store) session() (current *session, reused bool, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.kept != nil {
+		return s.kept, true, nil
+	}
+	current = new(session)
+	current.conn, _, err = zk.Connect(s.servers, sessionTimeout, zk.WithLogger(log.New(io.Discard, "", 0)),
+		zk.WithHostProvider(new(rota)), zk.WithMaxBufferSize(maxReplyBytes), zk.WithDialer(current.dial))
+	if err != nil {
+		return nil, false, err
+	}
+	s.kept = current
+	return current, false, nil
+}
+
+func (c *session) dial(network, address string, timeout time.Duration) (net.Conn, error) {
+	conn, err := net.DialTimeout(network, address, timeout)
+	if err != nil {
+		c.dialErr.Store(&err)
+	}
+	return conn, err
+}
+
+// drop ends a session that has failed, so that its client does not go on dialling in the background.
+func (s *Store) drop(failed *session) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.kept == failed {
+		s.kept = nil
+	}
+	go failed.conn.Close()
+}
+
+type node struct {
+	name string
+	data []byte
+}
+
+// read returns the nodes of one folder, and tries a new session if a kept one has lapsed.
+func (s *Store) read(ctx context.Context, folder string) ([]node, error) {
+	folder = path.Join(s.root, folder)
+	for last := false; ; last = true {
+		current, reused, err := s.session()
+		if err != nil {
+			return nil, err
+		}
+		nodes, err := current.readWithin(ctx, folder)
+		if err == nil {
+			return nodes, nil
+		}
+		where := api.CleanText("ZooKeeper at " + strings.Join(s.servers, ","))
+		switch {
+		case errors.Is(err, zk.ErrNoNode):
+			return nil, fmt.Errorf("%s has no %s, so it is not a federation's state store", where, api.CleanText(folder))
+		case errors.Is(err, zk.ErrNoAuth):
+			return nil, fmt.Errorf("%s does not let an anonymous client read %s", where, api.CleanText(folder))
+		}
+		s.drop(current)
+		if reused && !last && ctx.Err() == nil {
+			continue
+		}
+		if cause := current.dialErr.Load(); cause != nil && errors.Is(err, zk.ErrNoServer) {
+			return nil, fault.Unsent(where, *cause)
+		}
+		return nil, fault.Unanswered(where, err)
+	}
+}
+
+// readWithin leaves the read behind when the context ends, as the client takes none. Closing the session ends it.
+func (c *session) readWithin(ctx context.Context, folder string) ([]node, error) {
+	var nodes []node
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		nodes, err = c.read(folder)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return nodes, err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// read leaves out empty nodes, since Hadoop creates a node before it fills it, and those deleted meanwhile.
+func (c *session) read(folder string) ([]node, error) {
+	// A follower may not yet have what the Router has just saved through another server.
+	if _, err := c.conn.Sync(folder); err != nil {
+		return nil, err
+	}
+	names, _, err := c.conn.Children(folder)
+	if err != nil {
+		return nil, err
+	}
+	slices.Sort(names)
+	nodes := make([]node, len(names))
+	var group errgroup.Group
+	group.SetLimit(readsInFlight)
+	for i, name := range names {
+		group.Go(func() error {
+			data, _, err := c.conn.Get(folder + "/" + name)
+			if nodes[i] = (node{name, data}); errors.Is(err, zk.ErrNoNode) {
+				return nil
+			}
+			return err
+		})
+	}
+	err = group.Wait()
+	return slices.DeleteFunc(nodes, func(n node) bool { return len(n.data) == 0 }), err
+}
+
+// rota offers the servers in turn. The client's own provider looks all their names up first, which no context limits
+// and one retired name fails.
+type rota struct {
+	servers        []string
+	next, failures int
+}
+
+func (r *rota) Init(servers []string) error { r.servers = servers; return nil }
+func (r *rota) Len() int                    { return len(r.servers) }
+func (r *rota) Connected()                  { r.failures = 0 }
+
+func (r *rota) Next() (server string, allTried bool) {
+	server, allTried = r.servers[r.next], r.failures > 0 && r.failures%len(r.servers) == 0
+	r.next = (r.next + 1) % len(r.servers)
+	r.failures++
+	return server, allTried
+}
