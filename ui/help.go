@@ -63,7 +63,7 @@ func (m *Model) help() views.Layer {
 				*shortest = append(*shortest, nil)
 			}
 			for _, line := range section {
-				*shortest = append(*shortest, line.Wrap(width/len(columns)-1, keyWidth)...)
+				*shortest = append(*shortest, line.Wrap(width/len(columns)-2, keyWidth)...)
 			}
 		}
 		return sideBySide(columns, width/len(columns))

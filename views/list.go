@@ -172,7 +172,7 @@ func (l *list[R]) actions(own ...Action) []Action {
 			})
 		}
 	}
-	narrow := unless(l.shared.Wide, "only wide columns scroll sideways")
+	narrow := unless(l.shared.Wide, "press ctrl+w first")
 	actions = append(actions,
 		Action{Name: "list.columns-left", Keys: Keys("<"), Help: "Scroll wide columns left", Unavailable: narrow, Run: Do(func() { l.skipped = max(0, l.skipped-1) })},
 		Action{Name: "list.columns-right", Keys: Keys(">"), Help: "Scroll wide columns right", Unavailable: narrow, Run: Do(func() { l.skipped++ })},
