@@ -102,7 +102,7 @@ func TestImportAsPeopleSaveIt(t *testing.T) {
 func TestImportNamesTheCause(t *testing.T) {
 	edited := func(old, text string) string { return strings.ReplaceAll(string(sample("batch.xml")), old, text) }
 	for text, want := range map[string]string{
-		" \n":                                   "empty",
+		"\r\n":                                  "empty",
 		"east:1":                                "neither",
 		"<\x00a\x00":                            "NUL",
 		`{"routerWeights":{"east":1}}`:          "no routerPolicyWeights",

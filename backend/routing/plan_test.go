@@ -178,6 +178,13 @@ func TestLookUp(t *testing.T) {
 	}
 }
 
+func TestAnEmptyQueueNameIsHashedAsItIs(t *testing.T) {
+	book := &api.PolicyBook{Fallback: policyOf("*", "HashBroadcast", "", "", "")}
+	if empty, named := must(Choose(book, three[:2], "", 0)), must(Choose(book, three[:2], "default", 0)); empty != "east" || named != "west" {
+		t.Errorf("the empty name goes to %s, and default to %s", empty, named)
+	}
+}
+
 func TestChooseFollowsTheWeights(t *testing.T) {
 	book := &api.PolicyBook{Fallback: policyOf("*", "WeightedHome", "east:7,north:0,west:3", "", "")}
 	homes := map[string]int{}

@@ -12,9 +12,6 @@ import (
 // AnyQueue is the key of the policy for every queue that has none of its own.
 const AnyQueue = "*"
 
-// defaultQueue is what an application that names no queue is routed as.
-const defaultQueue = "default"
-
 // Member is what routing needs to know of a sub-cluster.
 type Member struct {
 	// State is the registered one; empty counts as active.
@@ -45,9 +42,9 @@ func queuesOf(policies []*api.Policy) []string {
 	return queues
 }
 
-// Route says where a new application of the queue would make its home, and where it would ask for containers.
+// Route says where a new application of the queue would make its home, and where it would ask for containers. The queue
+// is taken exactly as it is spelt; the Router reads an application that has none at all as one of "default".
 func Route(book *api.PolicyBook, members []Member, queue string) *api.Routing {
-	queue = cmp.Or(queue, defaultQueue)
 	return routeWith(book, members, queue, Find(book, queue))
 }
 

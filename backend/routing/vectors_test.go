@@ -1,6 +1,7 @@
 package routing
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"slices"
@@ -30,10 +31,11 @@ func mustNumber(t *testing.T, text string) float32 {
 }
 
 type policyVector struct {
-	Kind, Text, Error, Fault, Queue, Chosen string
-	Active, Blacklist, Tied                 []string
-	Weights                                 vectorWeights
-	Policy                                  struct {
+	Kind, Text, Error, Fault, Chosen string
+	Queue                            *string
+	Active, Blacklist, Tied          []string
+	Weights                          vectorWeights
+	Policy                           struct {
 		Router, Amrm vectorWeights
 		Alpha        string
 	}
@@ -95,6 +97,7 @@ func checkDecode(t *testing.T, v policyVector) {
 func checkChoice(t *testing.T, v policyVector) {
 	manager := map[string]string{"hash": "HashBroadcast", "priority": "PriorityBroadcast"}[v.Kind]
 	book := &api.PolicyBook{Fallback: &api.Policy{Manager: manager, RouterWeights: v.Weights.parse(t)}}
+	queue := *cmp.Or(v.Queue, new("default"))
 	var members []Member
 	for _, id := range v.Active {
 		if !slices.Contains(v.Blacklist, id) {
@@ -102,7 +105,7 @@ func checkChoice(t *testing.T, v policyVector) {
 		}
 	}
 	for _, draw := range []float64{0, math.Nextafter(1, 0)} {
-		got, err := Choose(book, members, v.Queue, draw)
+		got, err := Choose(book, members, queue, draw)
 		if (err != nil) != (v.Error != "") || got != v.Chosen && !slices.Contains(v.Tied, got) {
 			t.Errorf("%+v: chose %q, %v", v, got, err)
 		}

@@ -159,7 +159,10 @@ func (l federated) post(t *testing.T, path, body string) {
 	t.Helper()
 	// Hadoop follows an empty reply with a stray gzip header when it is asked to compress.
 	client := http.Client{Transport: &http.Transport{DisableCompression: true, DisableKeepAlives: true}}
-	response := must(client.Post(l.URL("router")+"/ws/v1/cluster/"+path+"?user.name=alice", "application/xml", strings.NewReader(body)))
+	response, err := client.Post(l.URL("router")+"/ws/v1/cluster/"+path+"?user.name=alice", "application/xml", strings.NewReader(body))
+	if err != nil {
+		t.Fatal(err)
+	}
 	defer response.Body.Close()
 	reply := must(io.ReadAll(response.Body))
 	if response.StatusCode/100 != 2 {
@@ -298,4 +301,14 @@ func (l federated) membersComeAndGo(t *testing.T) {
 	if err := both.DeletePolicy(t.Context(), "*"); !errors.Is(err, federation.ErrUnreachable) {
 		t.Errorf("a delete through a dead Router gives %v", err)
 	}
+
+	if err := l.Stop("zk"); err != nil {
+		t.Fatal(err)
+	}
+	_, err := l.byConf.Members(t.Context())
+	wantError(t, err, "cannot connect to ZooKeeper")
+	if err := l.Start("zk"); err != nil {
+		t.Fatal(err)
+	}
+	lab.Await(t, func() error { _, err := l.byConf.Policies(t.Context()); return err })
 }

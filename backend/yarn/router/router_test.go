@@ -138,7 +138,7 @@ func TestWrongAddresses(t *testing.T) {
 
 func TestParseAddress(t *testing.T) {
 	for text, want := range map[string]string{
-		" r ": "http://r:8089", "r:8088": "http://r:8088", "[::1]": "http://[::1]:8089", "r/cluster/federation": "http://r:8089",
+		"r\n": "http://r:8089", "r:8088": "http://r:8088", "[::1]": "http://[::1]:8089", "r/cluster/federation": "http://r:8089",
 		"https://R/gateway/cluster/federation": "https://r/gateway",
 	} {
 		if got := must(parseAddress(text)).String(); got != want {
