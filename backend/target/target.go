@@ -73,6 +73,10 @@ func choose(target api.Target) (func(setting) (*opened, error), error) {
 	switch {
 	case demo && len(target.ResourceManagers) > 0:
 		return nil, &api.UsageError{Message: "the demo and --rm are two targets: give one"}
+	case target.Router != "" && (demo || len(target.ResourceManagers) > 0):
+		return nil, &api.UsageError{Message: "--router and the demo or --rm are two targets: give one"}
+	case target.Router != "":
+		return openRouter, nil
 	case target.ScenarioName != "" && target.DemoSize != "":
 		return nil, &api.UsageError{Message: "--scenario and --demo-size each describe the demo: give one"}
 	case len(target.ResourceManagers) > 0:
