@@ -42,15 +42,10 @@ type definitionInfo struct {
 
 // bookings lists a queue's reservations by id. The queue may only look reservable, and then has no plan.
 func (s *session) bookings(ctx context.Context, queue *api.Queue) (bookings []*api.Reservation, planned bool, err error) {
-	info, err := s.identify(ctx)
-	if err != nil {
+	if _, err := s.identify(ctx); err != nil {
 		return nil, false, err
 	}
-	name := queue.Path
-	if queue.Scheduler == api.Scheduler_SCHEDULER_CAPACITY && strings.HasPrefix(string(info.Version), "2.") {
-		name = queue.Name
-	}
-	query := url.Values{"queue": {name}, "include-resource-allocations": {"true"}}
+	query := url.Values{"queue": {s.wireName(queue)}, "include-resource-allocations": {"true"}}
 	bookings, err = rest.GetSparse[rest.Rows[reservationInfo, *api.Reservation]](ctx, s.web, clusterPath+"reservation/list", query, "reservations")
 	if err != nil {
 		if strings.Contains(err.Error(), "not managed by reservation system") || strings.Contains(err.Error(), "Reservation is not enabled") {

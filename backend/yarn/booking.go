@@ -1,0 +1,156 @@
+package yarn
+
+import (
+	"cmp"
+	"context"
+	"encoding/xml"
+	"errors"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/yarn/internal/fault"
+	"yarndeck/backend/yarn/rest"
+)
+
+var _ federation.Booker = (*ResourceManager)(nil)
+
+// bookingBody is the body of a submit, an update or a delete.
+type bookingBody struct {
+	XMLName    xml.Name
+	Queue      string          `xml:"queue,omitempty"`
+	ID         string          `xml:"reservation-id"`
+	Definition *definitionBody `xml:"reservation-definition"`
+}
+
+type definitionBody struct {
+	Arrival     int64           `xml:"arrival"`
+	Deadline    int64           `xml:"deadline"`
+	Name        string          `xml:"reservation-name"`
+	Recurrence  string          `xml:"recurrence-expression"`
+	Interpreter api.Interpreter `xml:"reservation-requests>reservation-request-interpreter"`
+	Stages      []stageBody     `xml:"reservation-requests>reservation-request"`
+}
+
+type stageBody struct {
+	MemoryMB    int64 `xml:"capability>memory"`
+	Vcores      int64 `xml:"capability>vCores"`
+	Containers  int64 `xml:"num-containers"`
+	Concurrency int64 `xml:"min-concurrency"`
+	Duration    int64 `xml:"duration"`
+}
+
+// newDefinitionBody refuses what Hadoop would read as some other request: it wraps a count that is past 32 bits.
+func newDefinitionBody(d *api.ReservationDefinition) (*definitionBody, error) {
+	if api.Word(d.GetInterpreter()) == "" {
+		return nil, errors.New("the reservation has no interpreter")
+	}
+	body := &definitionBody{
+		Arrival: d.ArrivalMs, Deadline: d.DeadlineMs, Name: d.Name, Recurrence: cmp.Or(d.Recurrence, "0"),
+		Interpreter: d.Interpreter - api.Interpreter_INTERPRETER_ANY,
+	}
+	for _, stage := range d.Stages {
+		size := stage.GetCapability()
+		if counts := []int64{size.GetVcores(), stage.GetContainers(), stage.GetConcurrency()}; slices.Min(counts) < 0 || slices.Max(counts) > math.MaxInt32 {
+			return nil, errors.New("a stage's vcores, containers and concurrency must be from 0 to 2147483647")
+		}
+		body.Stages = append(body.Stages, stageBody{
+			MemoryMB: size.GetMemoryMb(), Vcores: size.GetVcores(),
+			Containers: stage.GetContainers(), Concurrency: stage.GetConcurrency(), Duration: stage.GetDurationMs(),
+		})
+	}
+	return body, nil
+}
+
+// NewReservationID implements federation.Booker.
+func (rm *ResourceManager) NewReservationID(ctx context.Context) (id string, err error) {
+	type issued struct {
+		ID rest.Text `json:"reservation-id"`
+	}
+	err = rm.write(ctx, func(s *session) error {
+		reply, err := rest.Exchange[struct {
+			Bare   rest.Text `json:"reservation-id"`
+			Rooted issued    `json:"new-reservation"`
+		}](ctx, s.web, http.MethodPost, clusterPath+"reservation/new-reservation", nil)
+		if id = string(cmp.Or(reply.Bare, reply.Rooted.ID)); err == nil && id == "" {
+			return s.web.Foreign("JSON that has no reservation id")
+		}
+		return err
+	})
+	return id, err
+}
+
+// SubmitReservation implements federation.Booker.
+func (rm *ResourceManager) SubmitReservation(ctx context.Context, id, queue string, definition *api.ReservationDefinition) error {
+	body, err := newDefinitionBody(definition)
+	if err != nil {
+		return err
+	}
+	return rm.write(ctx, func(s *session) error {
+		name, err := s.planName(ctx, queue)
+		if err != nil {
+			return err
+		}
+		return s.book(ctx, "submit", "reservation-submission-context", bookingBody{Queue: name, ID: id, Definition: body})
+	})
+}
+
+// UpdateReservation implements federation.Booker.
+func (rm *ResourceManager) UpdateReservation(ctx context.Context, id string, definition *api.ReservationDefinition) error {
+	body, err := newDefinitionBody(definition)
+	if err != nil {
+		return err
+	}
+	return rm.write(ctx, func(s *session) error {
+		return s.book(ctx, "update", "reservation-update-context", bookingBody{ID: id, Definition: body})
+	})
+}
+
+// DeleteReservation implements federation.Booker.
+func (rm *ResourceManager) DeleteReservation(ctx context.Context, id string) error {
+	return rm.write(ctx, func(s *session) error {
+		return s.book(ctx, "delete", "reservation-delete-context", bookingBody{ID: id})
+	})
+}
+
+func (s *session) book(ctx context.Context, call, root string, body bookingBody) error {
+	body.XMLName.Local = root
+	_, err := rest.Exchange[struct{}](ctx, s.web, http.MethodPost, clusterPath+"reservation/"+call, body)
+	return err
+}
+
+// planName is the name by which this ResourceManager knows the plan at a path. Only Hadoop 2 needs the tree for that.
+func (s *session) planName(ctx context.Context, path string) (string, error) {
+	if info, _ := s.info.peek(); !info.isHadoop2() {
+		return path, nil
+	}
+	queues, err := s.queueTree(ctx)
+	if err != nil {
+		return "", fault.Withheld(err)
+	}
+	if queue := queueAtPath(queues, path); queue != nil {
+		return s.wireName(queue), nil
+	}
+	return path, nil
+}
+
+func (c clusterInfo) isHadoop2() bool { return strings.HasPrefix(string(c.Version), "2.") }
+
+// wireName is the queue's path, but for the Capacity Scheduler of Hadoop 2, which takes only a queue's own name. The
+// session must have been identified.
+func (s *session) wireName(queue *api.Queue) string {
+	if info, _ := s.info.peek(); info.isHadoop2() && queue.Scheduler == api.Scheduler_SCHEDULER_CAPACITY {
+		return queue.Name
+	}
+	return queue.Path
+}
+
+func queueAtPath(queues []*api.Queue, path string) *api.Queue {
+	if i := slices.IndexFunc(queues, func(q *api.Queue) bool { return q.Path == path }); i >= 0 {
+		return queues[i]
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package yarn
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net/url"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/rest"
+)
+
+// A ResourceManager lists containers by application only, at two calls for each.
+const (
+	appsAtOnce      = 8
+	maxSearchedApps = 5000
+)
+
+// AppsOnNodes implements federation.Operator. A node with no containers, or that is not known, has no entry.
+func (rm *ResourceManager) AppsOnNodes(ctx context.Context, ids []string) (map[string][]string, error) {
+	return read(ctx, rm, func(s *session, ctx context.Context) (map[string][]string, error) {
+		unfound, err := s.containerCounts(ctx, ids)
+		if err != nil || len(unfound) == 0 {
+			return map[string][]string{}, err
+		}
+		apps, hidden, err := s.appsWithContainers(ctx)
+		if err != nil {
+			return nil, err
+		}
+		places, err := s.placesOf(ctx, apps)
+		if err != nil {
+			return nil, err
+		}
+		occupants := map[string][]string{}
+		for i, nodes := range places {
+			for node, count := range nodes {
+				if _, wanted := unfound[node]; wanted {
+					unfound[node] -= count
+					occupants[node] = append(occupants[node], apps[i])
+				}
+			}
+		}
+		for _, id := range ids {
+			if hidden && unfound[id] > 0 {
+				return nil, fmt.Errorf("%s may not view every application, and so cannot tell whose containers are on %s", s.user, id)
+			}
+		}
+		return occupants, nil
+	})
+}
+
+// containerCounts leaves out the nodes that hold nothing.
+func (s *session) containerCounts(ctx context.Context, ids []string) (map[string]int64, error) {
+	nodes, err := s.nodes(ctx)
+	wanted, counts := slices.Sorted(slices.Values(ids)), map[string]int64{}
+	for _, node := range nodes {
+		if _, found := slices.BinarySearch(wanted, node.Id); found && node.GetContainers() > 0 {
+			counts[node.Id] = node.GetContainers()
+		}
+	}
+	return counts, err
+}
+
+// appsWithContainers lists their ids in order, and says whether some application is hidden from the caller.
+func (s *session) appsWithContainers(ctx context.Context) (ids []string, hidden bool, err error) {
+	apps, err := s.apps(ctx, api.UnfinishedAppStates())
+	for _, app := range apps {
+		hidden = hidden || app.StartedMs == 0
+		if app.GetContainers() > 0 {
+			ids = append(ids, app.Id)
+		}
+	}
+	if len(ids) > maxSearchedApps {
+		return nil, false, fmt.Errorf("a ResourceManager lists containers only by application, and its %s are over the limit of %d to search",
+			api.Count(len(ids), "running application"), maxSearchedApps)
+	}
+	slices.SortFunc(ids, api.CompareNatural)
+	return ids, hidden, err
+}
+
+// placesOf counts each application's containers by node. One that has gone since it was listed has none.
+func (s *session) placesOf(ctx context.Context, apps []string) ([]map[string]int64, error) {
+	places := make([]map[string]int64, len(apps))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(appsAtOnce)
+	for i, id := range apps {
+		group.Go(func() (err error) {
+			if places[i], err = s.places(ctx, id); missing(err) {
+				return nil
+			}
+			return err
+		})
+	}
+	return places, group.Wait()
+}
+
+type attemptInfo struct {
+	Number rest.Int  `json:"id"`
+	ID     rest.Text `json:"appAttemptId"`
+}
+
+type containerList = rest.List[struct {
+	Node rest.Text `json:"assignedNodeId"`
+}]
+
+func (s *session) places(ctx context.Context, id string) (map[string]int64, error) {
+	path, err := appPath(id)
+	if err != nil {
+		return nil, err
+	}
+	attempts, err := rest.GetRooted[struct {
+		All rest.List[attemptInfo] `json:"appAttempt"`
+	}](ctx, s.web, path+"/appattempts", nil, "appAttempts")
+	if err != nil || len(attempts.All) == 0 {
+		return nil, err
+	}
+	latest := slices.MaxFunc(attempts.All, func(a, b attemptInfo) int { return cmp.Compare(a.Number, b.Number) })
+	reply, err := rest.Get[struct {
+		Bare   containerList `json:"container"`
+		Rooted struct {
+			All containerList `json:"container"`
+		} `json:"containers"`
+	}](ctx, s.web, path+"/appattempts/"+url.PathEscape(string(latest.ID))+"/containers", nil)
+	counts := map[string]int64{}
+	for _, container := range slices.Concat(reply.Bare, reply.Rooted.All) {
+		counts[string(container.Node)]++
+	}
+	return counts, err
+}

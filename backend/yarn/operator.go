@@ -1,0 +1,124 @@
+package yarn
+
+import (
+	"cmp"
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/yarn/internal/fault"
+	"yarndeck/backend/yarn/rest"
+)
+
+var _ federation.Operator = (*ResourceManager)(nil)
+
+// appPath refuses all but an id, which needs no escaping. Hadoop would read a number that is too large as an error of
+// its own.
+func appPath(id string) (string, error) {
+	parts := strings.Split(id, "_")
+	if len(parts) == 3 && parts[0] == "application" {
+		_, clusterErr := strconv.ParseUint(parts[1], 10, 63)
+		_, sequenceErr := strconv.ParseUint(parts[2], 10, 31)
+		if clusterErr == nil && sequenceErr == nil {
+			return clusterPath + "apps/" + id, nil
+		}
+	}
+	return "", fmt.Errorf("%.60q is not an application id", id)
+}
+
+// missing reports whether err is Hadoop's word that it has no such thing, and not some other server's.
+func missing(err error) bool {
+	status, refused := errors.AsType[*rest.StatusError](err)
+	return refused && status.Thrown && status.Code == http.StatusNotFound
+}
+
+// App implements federation.Operator.
+func (rm *ResourceManager) App(ctx context.Context, id string) (*api.App, error) {
+	path, malformed := appPath(id)
+	if malformed != nil {
+		return nil, nil //nolint:nilerr // no ResourceManager knows such an id
+	}
+	return read(ctx, rm, func(s *session, ctx context.Context) (*api.App, error) {
+		info, err := rest.GetRooted[appInfo](ctx, s.web, path, nil, "app")
+		if missing(err) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		app := info.Row()
+		return app, s.completeQueues(ctx, []*api.App{app})
+	})
+}
+
+// KillApp implements federation.Operator. Hadoop reports success for an application that has ended some other way.
+func (rm *ResourceManager) KillApp(ctx context.Context, id string) error {
+	type appState struct {
+		XMLName xml.Name  `json:"-" xml:"appstate"`
+		State   rest.Text `json:"state" xml:"state"`
+	}
+	path, err := appPath(id)
+	if err != nil {
+		return err
+	}
+	return rm.write(ctx, func(s *session) error {
+		reply, err := rest.Exchange[struct {
+			Bare   rest.Text `json:"state"`
+			Rooted appState  `json:"appstate"`
+		}](ctx, s.web, http.MethodPut, path+"/state", appState{State: api.AppKilled})
+		if state := cmp.Or(reply.Bare, reply.Rooted.State); state == api.AppFinished || state == api.AppFailed {
+			return fmt.Errorf("%s has already ended: it is %s", id, state)
+		}
+		return err
+	})
+}
+
+// MoveApp implements federation.Operator.
+func (rm *ResourceManager) MoveApp(ctx context.Context, id, queue string) error {
+	type appQueue struct {
+		XMLName xml.Name `xml:"appqueue"`
+		Queue   string   `xml:"queue"`
+	}
+	path, err := appPath(id)
+	if err != nil {
+		return err
+	}
+	return rm.write(ctx, func(s *session) error {
+		name, err := s.leafName(ctx, queue)
+		if err != nil {
+			return err
+		}
+		_, err = rest.Exchange[struct{}](ctx, s.web, http.MethodPut, path+"/queue", appQueue{Queue: name})
+		status, refused := errors.AsType[*rest.StatusError](err)
+		if refused && status.Thrown && strings.Contains(err.Error(), "gave no reason") {
+			return fmt.Errorf("the ResourceManager refused to move %s and gave no reason; a limit of %s may be in the way", id, queue)
+		}
+		return err
+	})
+}
+
+// leafName checks the target of a move, since Hadoop refuses a bad one without saying why. A plan's leaves may be
+// hidden, and are left for Hadoop to judge.
+func (s *session) leafName(ctx context.Context, path string) (string, error) {
+	queues, err := s.queueTree(ctx)
+	if err != nil {
+		return "", fault.Withheld(err)
+	}
+	if queue := queueAtPath(queues, path); queue != nil {
+		if !queue.Leaf {
+			return "", fmt.Errorf("%s is not a leaf queue", path)
+		}
+		return s.wireName(queue), nil
+	}
+	for _, queue := range queues {
+		if name, under := strings.CutPrefix(path, queue.Path+"."); under && queue.Reservable {
+			return s.wireName(&api.Queue{Path: path, Name: name, Scheduler: queue.Scheduler}), nil
+		}
+	}
+	return "", fmt.Errorf("there is no queue %.200q", path)
+}

@@ -1,0 +1,115 @@
+package yarn
+
+import (
+	"context"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/internal/fault"
+	"yarndeck/backend/yarn/ipc"
+	"yarndeck/backend/yarn/rest"
+)
+
+// typedResource is a resource with the units of its types, which a write must give back.
+type typedResource struct {
+	Types struct {
+		All rest.List[struct {
+			Name  string   `json:"name"`
+			Units string   `json:"units"`
+			Value rest.Int `json:"value"`
+		}] `json:"resourceInformation"`
+	} `json:"resourceInformations"`
+}
+
+type sizedNode struct {
+	State     rest.Text      `json:"state"`
+	Total     *typedResource `json:"totalResource"`
+	Used      *typedResource `json:"usedResource"`
+	Available *typedResource `json:"availableResource"`
+}
+
+// ResizeNode implements federation.Operator. The web call exists from Hadoop 3.3, and sets every type but memory and
+// vcores to 0, so a node that has others goes through the admin port as well.
+func (rm *ResourceManager) ResizeNode(ctx context.Context, id string, total *api.Resource) error {
+	host, portText, _ := net.SplitHostPort(id)
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil {
+		return fmt.Errorf("%.100q is not a node id, which is host:port", id)
+	}
+	if total == nil || min(total.MemoryMb, total.Vcores) < 0 || total.Vcores > math.MaxInt32 {
+		return errors.New("a node's memory must be 0 or more, and its vcores from 0 to 2147483647")
+	}
+	size := ipc.NodeSize{Host: host, Port: uint16(port), MemoryMB: total.MemoryMb, Vcores: total.Vcores}
+	path := clusterPath + "nodes/" + url.PathEscape(id)
+	return rm.write(ctx, func(s *session) (err error) {
+		if size.Others, err = s.otherTypes(ctx, id, path); err != nil {
+			return err
+		}
+		if info, _ := s.info.peek(); len(size.Others) > 0 || !info.resizesOverWeb() {
+			return s.administer(ctx, func(server ipc.Server) error { return ipc.ResizeNode(ctx, server, size) })
+		}
+		_, err = rest.Exchange[struct{}](ctx, s.web, http.MethodPost, path+"/resource", struct {
+			XMLName  xml.Name `xml:"resourceOption"`
+			MemoryMB int64    `xml:"resource>memory"`
+			Vcores   int64    `xml:"resource>vCores"`
+			// With -1, containers that no longer fit go on running.
+			Timeout int `xml:"overCommitTimeout"`
+		}{MemoryMB: size.MemoryMB, Vcores: size.Vcores, Timeout: -1})
+		return err
+	})
+}
+
+func (c clusterInfo) resizesOverWeb() bool {
+	return !slices.ContainsFunc([]string{"2.", "3.0.", "3.1.", "3.2."}, func(old string) bool { return strings.HasPrefix(string(c.Version), old) })
+}
+
+// otherTypes lists what a node has beside memory and vcores, or says why the node cannot be resized.
+func (s *session) otherTypes(ctx context.Context, id, path string) (others []ipc.Amount, err error) {
+	node, err := rest.GetRooted[sizedNode](ctx, s.web, path, nil, "node")
+	switch {
+	case missing(err):
+		return nil, fmt.Errorf("there is no node %.100q", id)
+	case fault.Silent(err) && !errors.Is(err, rest.ErrStandby):
+		return nil, fault.Withheld(err)
+	case err != nil:
+		return nil, err
+	case !(&api.Node{State: string(node.State)}).InService() && (node.State != api.NodeUnhealthy || node.Total == nil):
+		return nil, fmt.Errorf("%s is %s, and cannot be resized", id, node.State)
+	}
+	parts := []*typedResource{node.Total}
+	if node.Total == nil {
+		parts = []*typedResource{node.Used, node.Available}
+	}
+	for _, part := range slices.DeleteFunc(parts, func(part *typedResource) bool { return part == nil }) {
+		for _, t := range part.Types.All {
+			if i := slices.IndexFunc(others, func(a ipc.Amount) bool { return a.Name == t.Name }); i >= 0 {
+				others[i].Value += int64(t.Value)
+			} else if t.Value != 0 && t.Name != "memory-mb" && t.Name != "vcores" {
+				others = append(others, ipc.Amount{Name: t.Name, Units: t.Units, Value: int64(t.Value)})
+			}
+		}
+	}
+	return others, nil
+}
+
+// administer makes a write on the admin port.
+func (s *session) administer(ctx context.Context, call func(ipc.Server) error) error {
+	address, err := s.rpcAddress(ctx, adminAddressKey)
+	if err != nil {
+		return fault.Withheld(err)
+	}
+	err = call(ipc.Server{Address: address, User: s.user, Dial: s.dial})
+	if refusal, ok := errors.AsType[*ipc.RemoteError](err); ok && refusal.Standby() {
+		return s.web.Standby("takes no changes")
+	}
+	return err
+}
