@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"yarndeck/backend/allocfile"
 	"yarndeck/backend/api"
@@ -25,6 +26,10 @@ func masterSize() size { return size{memory: masterMemory, vcores: 1} }
 type app struct {
 	run
 	id string
+	// number is the last part of the id.
+	number int
+	// movedTo is the queue of the last stored move that was followed.
+	movedTo string
 	// live is nil once the application has ended.
 	live   *fairshare.App
 	master *node
@@ -43,13 +48,19 @@ type task struct {
 	until int
 }
 
+func (c *cluster) appID(number int) string {
+	return fmt.Sprintf("application_%d_%04d", c.startedMs, number)
+}
+
+func (a *app) name() string { return a.names[a.turn%len(a.names)] }
+
 func (c *cluster) submit(next run) {
 	if next.reservation != "" && c.liveReservation(next.reservation) == nil {
 		c.ended = append(c.ended, next)
 		return
 	}
 	c.submitted++
-	a := &app{run: next, id: fmt.Sprintf("application_%d_%04d", c.startedMs, c.submitted), path: fairshare.FullPath(next.queue)}
+	a := &app{run: next, id: c.appID(c.submitted), number: c.submitted, path: fairshare.FullPath(next.queue)}
 	if next.duration > 0 {
 		a.work = 1 + int64(float64(next.containers)*next.duration.Seconds()*(0.6+0.8*c.random.Float64()))
 	}
@@ -180,8 +191,12 @@ func (c *cluster) withdraw(a *app) {
 func (c *cluster) end(a *app, outcome, diagnostics string) {
 	c.withdraw(a)
 	a.outcome, a.diagnostics, a.finishedMs = outcome, api.CleanText(diagnostics), c.now.stamp.UnixMilli()
-	c.history = append(c.history[max(0, len(c.history)+1-keptApps):], a)
+	c.remember(a)
 	c.ended = append(c.ended, a.run)
+}
+
+func (c *cluster) remember(a *app) {
+	c.history = append(c.history[max(0, len(c.history)+1-keptApps):], a)
 }
 
 func (c *cluster) sweep() {
@@ -196,9 +211,35 @@ func (a *app) pending() size {
 	return a.container.times(a.containers - len(a.tasks))
 }
 
-func (a *app) row() *api.App {
+// wants is pending as requests.
+func (a *app) wants() *api.Wants {
+	container, count := a.container, a.containers-len(a.tasks)
+	if a.master == nil {
+		container, count = masterSize(), 1
+	}
+	if count == 0 {
+		return &api.Wants{}
+	}
+	return &api.Wants{Requests: []*api.ContainerRequest{{Size: container.resource(), Containers: int64(count)}}}
+}
+
+// atLimit returns a test of whether a user runs as many applications as allowed. It counts when it is first asked.
+func (c *cluster) atLimit() func(user string) bool {
+	running := sync.OnceValue(func() map[string]int64 {
+		counts := map[string]int64{}
+		for _, a := range c.apps {
+			if a.live.Runnable() {
+				counts[a.user]++
+			}
+		}
+		return counts
+	})
+	return func(user string) bool { return running()[user] >= c.allocations.file.Config.MaxAppsOf(user) }
+}
+
+func (a *app) row(atLimit func(user string) bool) *api.App {
 	row := &api.App{
-		Id: a.id, Name: a.names[a.turn%len(a.names)], User: a.user, Type: a.kind, Priority: new(int32),
+		Id: a.id, Name: a.name(), User: a.user, Type: a.kind, Priority: new(int32),
 		StartedMs: a.submitted.UnixMilli(),
 	}
 	if a.live == nil {
@@ -210,15 +251,17 @@ func (a *app) row() *api.App {
 		return row
 	}
 	row.Queue, row.State, row.FinalStatus = api.CleanText(a.live.Queue().Path()), api.AppAccepted, "UNDEFINED"
-	row.Allocated, row.Containers = a.live.Used(), new(a.live.Containers())
+	row.Allocated, row.Reserved, row.Containers = a.live.Used(), &api.Resource{}, new(a.live.Containers())
 	row.Progress = new(math.Floor(1000*float64(a.done)/float64(max(a.work, 1))) / 10)
 	switch {
 	case a.master != nil:
 		row.State = api.AppRunning
 	case a.live.Runnable():
 		row.Diagnostics = "Waiting for a container for its master."
+	case atLimit(a.user):
+		row.Diagnostics = `Not yet activated. The user "` + a.user + `" runs as many applications as allowed.`
 	default:
-		row.Diagnostics = "Not yet activated: a limit on running applications holds it back."
+		row.Diagnostics = `Not yet activated. The queue "` + row.Queue + `", or one above it, runs as many applications as allowed.`
 	}
 	return row
 }

@@ -123,8 +123,10 @@ sub_clusters:
 
 routing:
   "*": {east: 6, north: 4}
-  root.prod.etl: {east: 6, west: 1, north: 3}
-  root.ml.training: {east: 1}
+  # Few of these make their home on west, and its want of room also cuts the containers that they ask for there.
+  root.prod.etl: {weights: {east: 6, west: 1, north: 3}, amrm: {east: 4, west: 3, north: 3}, alpha: 0.5}
+  # The highest weight takes them all, so west, which also has GPUs, is only the reserve.
+  root.ml.training: {weights: {east: 7, west: 3}, manager: PriorityBroadcast}
 
 workload:
   # These never end. The notebooks hold most of west, which starves root.prod.etl there, and the seventh is over its

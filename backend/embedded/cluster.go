@@ -4,11 +4,11 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"time"
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/embedded/stored"
 	"yarndeck/backend/fairshare"
-	"yarndeck/backend/reservation"
 )
 
 const (
@@ -36,13 +36,15 @@ type cluster struct {
 	allocations allocations
 	tree        *fairshare.Tree
 	// reservable is set when some queue has a plan.
-	reservable   bool
-	reservations []*api.Reservation
+	reservable bool
+	// daily are the scenario's reservations, and reservations are those after the edits, by id.
+	daily, reservations []*api.Reservation
 	// book is nil while it is out of date.
 	book  *api.LabelBook
 	nodes []node
 
-	submitted int
+	// submitted is the number of the latest application, and warmedUp that of the last in the warm-up.
+	submitted, warmedUp int
 	// apps are the unfinished ones, oldest first, and scheduled finds them from the tree's.
 	apps      []*app
 	scheduled map[*fairshare.App]*app
@@ -66,9 +68,11 @@ func (c *cluster) boot(at moment) {
 	for i := range c.nodes {
 		c.nodes[i].nodeSpec = &c.spec.nodes[i]
 	}
+	c.sizeNodes()
 	for i, b := range c.spec.bookings {
-		c.reservations = append(c.reservations, b.reservation(reservation.ID{ClusterMs: c.startedMs, Sequence: int64(i + 1)}))
+		c.daily = append(c.daily, b.reservation(c.reservationID(int64(i+1)), at.wall.Truncate(time.Hour)))
 	}
+	c.gatherReservations()
 	c.load(c.spec.allocations)
 	c.reviewNodes()
 }
@@ -128,7 +132,7 @@ func (c *cluster) heartbeats() (placed bool) {
 }
 
 func (c *cluster) heartbeat(n *node) bool {
-	free := n.total.minus(n.used)
+	free := n.size.minus(n.used)
 	grant, given := c.tree.Assign(&api.Resource{MemoryMb: free.memory, Vcores: free.vcores})
 	if given {
 		c.launch(c.scheduled[grant.App], n, grant.Master)

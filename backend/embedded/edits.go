@@ -3,14 +3,13 @@ package embedded
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"maps"
+	"slices"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"yarndeck/backend/embedded/stored"
-	"yarndeck/backend/store"
 )
 
 // change checks a write against the cluster, which it leaves as it is, and either refuses it or records its effect in
@@ -24,71 +23,29 @@ func (m *member) write(ctx context.Context, work func() error) error {
 	return err
 }
 
-// commit checks a change and stores it in one transaction, and only then puts it in force.
+// commit checks a change and stores it, and only then puts it in force.
 func (m *member) commit(edit change) error {
-	m.editing.Lock()
-	defer m.editing.Unlock()
-	if m.journal == nil {
-		next, err := m.cluster.propose(edit)
-		if err != nil {
-			return err
-		}
-		return m.cluster.adopt(next, m.options.Now())
-	}
-	record, err := m.journal.Replace(func(present store.Record) ([]byte, error) {
-		if err := m.takeUp(present); err != nil {
-			return nil, err
-		}
-		next, err := m.cluster.propose(edit)
-		if err != nil {
-			return nil, err
-		}
-		return proto.Marshal(next)
+	return m.ledger.commit(func(next *stored.Edits) error {
+		m.cluster.mu.Lock()
+		defer m.cluster.mu.Unlock()
+		return edit(m.cluster, next)
 	})
-	if err != nil {
-		return err
-	}
-	return m.takeUp(record)
 }
 
-// follow takes up what other processes have stored.
-func (m *member) follow() error {
-	if m.journal == nil {
-		return nil
-	}
-	m.editing.Lock()
-	defer m.editing.Unlock()
-	record, err := m.journal.Load(m.revision)
-	if err != nil || record.Revision == m.revision {
-		return err
-	}
-	return m.takeUp(record)
+// edit is write for a change that needs nothing but the cluster.
+func (m *member) edit(ctx context.Context, edit change) error {
+	return m.write(ctx, func() error { return m.commit(edit) })
 }
 
-func (m *member) takeUp(record store.Record) error {
-	edits := &stored.Edits{}
-	err := proto.Unmarshal(record.Data, edits)
-	if err == nil && edits.Version > stored.Version {
-		return fmt.Errorf("the demo's edits have format version %d, and this yarndeck reads version %d: upgrade yarndeck",
-			edits.Version, stored.Version)
+// put sets a key of a map that a record may have left nil.
+func put[V any](entries *map[string]V, key string, value V) {
+	if *entries == nil {
+		*entries = map[string]V{}
 	}
-	if err == nil {
-		err = m.cluster.adopt(edits, m.options.Now())
-	}
-	if err != nil {
-		return m.journal.Damaged(fmt.Errorf("the edits of %s: %w", m.spec.id, err))
-	}
-	m.revision = record.Revision
-	return nil
+	(*entries)[key] = value
 }
 
-func (c *cluster) propose(edit change) (*stored.Edits, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	next := proto.CloneOf(c.edits)
-	next.Version = stored.Version
-	return next, edit(c, next)
-}
+func sameMessages[M proto.Message](a, b M) bool { return proto.Equal(a, b) }
 
 // adopt puts edits in force in place of the present ones, or fails and changes nothing.
 func (c *cluster) adopt(next *stored.Edits, wall time.Time) (err error) {
@@ -97,6 +54,9 @@ func (c *cluster) adopt(next *stored.Edits, wall time.Time) (err error) {
 	relabelled := !proto.Equal(next.Labels, c.edits.Labels)
 	reloaded := !bytes.Equal(next.Allocations, c.edits.Allocations)
 	excluded := !maps.Equal(next.ExcludedUntilMs, c.edits.ExcludedUntilMs)
+	resized := !maps.EqualFunc(next.NodeSizes, c.edits.NodeSizes, sameMessages)
+	rebooked := !maps.EqualFunc(next.Reservations, c.edits.Reservations, sameMessages)
+	operated := !slices.EqualFunc(next.Apps, c.edits.Apps, sameMessages)
 
 	file := c.spec.allocations
 	if reloaded && len(next.Allocations) > 0 {
@@ -117,9 +77,17 @@ func (c *cluster) adopt(next *stored.Edits, wall time.Time) (err error) {
 	if reloaded {
 		c.load(file)
 	}
-	if reloaded || excluded {
+	if resized {
+		c.sizeNodes()
+	}
+	if rebooked {
+		c.gatherReservations()
+	}
+	if reloaded || excluded || resized || rebooked || operated {
 		c.now.wall = wall
 		c.reviewNodes()
+		c.followPlans()
+		c.followAppEdits()
 		c.take(nil)
 	}
 	return nil

@@ -39,11 +39,14 @@ type Federation struct {
 
 	stepping sync.Mutex
 	router   *router
+	// policies holds the edits of the router's book.
+	policies *ledger
 }
 
 var (
-	_ federation.Directory = (*Federation)(nil)
-	_ federation.Stage     = (*Federation)(nil)
+	_ federation.Directory   = (*Federation)(nil)
+	_ federation.PolicyStore = (*Federation)(nil)
+	_ federation.Stage       = (*Federation)(nil)
 )
 
 // moment is the time of a tick. The two differ only in the warm-up.
@@ -63,6 +66,7 @@ func Open(scenario *Scenario, options Options) (*Federation, error) {
 	for i := range f.members {
 		f.members[i] = newMember(scenario, i, options)
 	}
+	f.policies = newLedger(options.Store, scenario, routerRecord, f.router.adopt)
 	f.warmUp(scenario.warmUp)
 	failures := make([]error, len(f.members))
 	f.inParallel(func(i int, m *member) { failures[i] = m.start() })
@@ -92,6 +96,7 @@ func (f *Federation) warmUp(length time.Duration) {
 
 // Step runs one tick. A frozen or dead sub-cluster stands still, and new applications go to the others.
 func (f *Federation) Step() {
+	_ = f.policies.follow() // the last policies stay in force, and Policies reports the fault
 	f.stepping.Lock()
 	defer f.stepping.Unlock()
 	now, working := f.now(), make([]bool, len(f.members))

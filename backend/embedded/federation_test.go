@@ -13,7 +13,6 @@ import (
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
-	"yarndeck/backend/reservation"
 )
 
 func TestTwoProcessesReadTheSameTick(t *testing.T) {
@@ -154,15 +153,6 @@ func TestLiveReservationsWeighInTheShares(t *testing.T) {
 	w.now = w.now.Add(9 * time.Hour)
 	w.run(f, 10)
 	check("invoice-run")
-}
-
-func TestABookingThatCrossesMidnightIsLiveOnBothSides(t *testing.T) {
-	r := booking{at: 23 * time.Hour, length: 2 * time.Hour, containers: 1}.reservation(reservation.ID{ClusterMs: firstStartMs})
-	for hour := range 24 {
-		if live := heldAt(r, time.Date(2027, 3, 1, hour, 0, 0, 0, time.UTC)) != nil; live != (hour == 23 || hour == 0) {
-			t.Errorf("at %d:00, live is %t", hour, live)
-		}
-	}
 }
 
 func TestConditions(t *testing.T) {

@@ -42,6 +42,23 @@ func provide(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
+	if err := install(path, content, os.Link); !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// overwrite replaces a file, or the one that it links to, whole or not at all.
+func overwrite(path string, content []byte) error {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return err
+	}
+	return install(path, content, os.Rename)
+}
+
+// install writes a draft beside path, and has place give it that name.
+func install(path string, content []byte, place func(draft, path string) error) error {
 	draft, err := os.CreateTemp(filepath.Dir(path), ".draft-*")
 	if err != nil {
 		return err
@@ -51,29 +68,32 @@ func provide(path string, content []byte) error {
 	if err = errors.Join(err, draft.Sync(), draft.Close()); err != nil {
 		return err
 	}
-	if err = os.Link(draft.Name(), path); errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return err
+	return place(draft.Name(), path)
 }
 
 // reread returns one of the sub-cluster's files as it is now.
 func (m *member) reread(name string) (content []byte, path string, err error) {
 	path = filepath.Join(m.dir, name)
-	if err := m.follow(); err != nil {
+	if err := m.ledger.follow(); err != nil {
 		return nil, path, err
 	}
+	content, err = m.readFile(name)
+	return content, path, err
+}
+
+func (m *member) readFile(name string) (content []byte, err error) {
 	if err := m.provideFile(name); err != nil {
-		return nil, path, err
+		return nil, err
 	}
+	path := filepath.Join(m.dir, name)
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, path, err
+		return nil, err
 	}
 	defer file.Close()
 	content, err = io.ReadAll(io.LimitReader(file, allocfile.MaxBytes+1))
 	if len(content) > allocfile.MaxBytes {
 		err = fmt.Errorf("%s is over the limit of %d MiB", path, allocfile.MaxBytes>>20)
 	}
-	return content, path, err
+	return content, err
 }

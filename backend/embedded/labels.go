@@ -38,15 +38,13 @@ func (m *member) ReplaceLabels(ctx context.Context, assignments []*api.Assignmen
 
 // editLabels makes an edit that names these hosts and nodes.
 func (m *member) editLabels(ctx context.Context, named []*api.Assignment, edit func(*labels.Manager) []*api.Violation) error {
-	return m.write(ctx, func() error {
-		return m.commit(func(c *cluster, next *stored.Edits) error {
-			manager := c.labelManager()
-			if err := refusal(edit(manager)); err != nil {
-				return err
-			}
-			next.Labels = saveLabels(manager, slices.Concat(c.labelSettings().Assignments, named))
-			return nil
-		})
+	return m.edit(ctx, func(c *cluster, next *stored.Edits) error {
+		manager := c.labelManager()
+		if err := refusal(edit(manager)); err != nil {
+			return err
+		}
+		next.Labels = saveLabels(manager, slices.Concat(c.labelSettings().Assignments, named))
+		return nil
 	})
 }
 

@@ -3,11 +3,10 @@ package embedded
 import (
 	"context"
 	"path/filepath"
-	"sync"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/embedded/stored"
 	"yarndeck/backend/federation"
-	"yarndeck/backend/store"
 )
 
 // member is a cluster as its callers see it: behind a link, and in step with the stored edits.
@@ -16,16 +15,17 @@ type member struct {
 	cluster *cluster
 	link    *link
 	options Options
-	// dir holds the files that a refresh rereads. It is empty, and journal is nil, where the options give none.
-	dir     string
-	journal *store.Edits
-
-	// editing is held from reading the store until what was read is in force, so that revisions apply in order.
-	editing  sync.Mutex
-	revision uint64
+	// dir holds the files that a refresh rereads. It is empty where the options give none.
+	dir    string
+	ledger *ledger
 }
 
-var _ federation.SubCluster = (*member)(nil)
+var (
+	_ federation.SubCluster       = (*member)(nil)
+	_ federation.Booker           = (*member)(nil)
+	_ federation.Operator         = (*member)(nil)
+	_ federation.AllocationKeeper = (*member)(nil)
+)
 
 func newMember(scenario *Scenario, index int, options Options) *member {
 	spec := scenario.clusters[index]
@@ -33,15 +33,14 @@ func newMember(scenario *Scenario, index int, options Options) *member {
 	if options.StateDir != "" {
 		m.dir = filepath.Join(options.StateDir, "demo", scenario.key, spec.id)
 	}
-	if options.Store != nil {
-		m.journal = options.Store.Edits(scenario.key, spec.id)
-	}
+	m.ledger = newLedger(options.Store, scenario, spec.id, func(next *stored.Edits) error { return m.cluster.adopt(next, options.Now()) })
 	return m
 }
 
 // start follows the warm-up.
 func (m *member) start() error {
-	if err := m.follow(); err != nil {
+	m.cluster.warmedUp = m.cluster.submitted
+	if err := m.ledger.follow(); err != nil {
 		return err
 	}
 	if m.dir != "" {
@@ -54,7 +53,7 @@ func (m *member) start() error {
 // read answers from the cluster, with every edit that any process has stored.
 func read[T any](ctx context.Context, m *member, answer func(*cluster) T) (T, error) {
 	return call(ctx, m.link, func() (result T, err error) {
-		if err := m.follow(); err != nil {
+		if err := m.ledger.follow(); err != nil {
 			return result, err
 		}
 		m.cluster.mu.Lock()
@@ -100,13 +99,17 @@ func (m *member) Nodes(ctx context.Context) ([]*api.Node, error) {
 
 func (m *member) Apps(ctx context.Context, which federation.AppSet) ([]*api.App, error) {
 	return read(ctx, m, func(c *cluster) []*api.App {
-		rows := make([]*api.App, 0, len(c.apps))
+		rows, atLimit := make([]*api.App, 0, len(c.apps)), c.atLimit()
 		for _, a := range c.apps {
-			rows = append(rows, a.row())
+			row := a.row(atLimit)
+			if which == federation.WantingApps {
+				row.Wants = a.wants()
+			}
+			rows = append(rows, row)
 		}
 		if which == federation.AllApps {
 			for _, a := range c.history {
-				rows = append(rows, a.row())
+				rows = append(rows, a.row(atLimit))
 			}
 		}
 		return rows

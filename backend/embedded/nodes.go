@@ -11,12 +11,16 @@ const healthInterval = 2 * time.Minute
 
 type node struct {
 	*nodeSpec
+	// size is the total of the spec, unless the node has been resized.
+	size       size
 	state      string
 	used       size
 	containers int64
 	// label is the effective one, as of the last labelBook.
 	label string
 }
+
+func (n *node) id() string { return api.NodeName(n.host, nodePort) }
 
 func (n *node) inService() bool { return (&api.Node{State: n.state}).InService() }
 
@@ -25,12 +29,22 @@ func (n *node) capacity() size {
 	if n.state == api.NodeDecommissioning {
 		return n.used
 	}
-	return n.total
+	return n.size
 }
 
 func (n *node) hold(container size, count int) {
 	n.used = n.used.plus(container.times(count))
 	n.containers += int64(count)
+}
+
+func (c *cluster) sizeNodes() {
+	for i := range c.nodes {
+		n := &c.nodes[i]
+		n.size = n.total
+		if resized := c.edits.NodeSizes[n.host]; resized != nil {
+			n.size = size{resized.MemoryMb, resized.Vcores}
+		}
+	}
 }
 
 // stateDue is the state that the node's fault and the exclude list give it now.
@@ -81,7 +95,7 @@ func (c *cluster) nodeRows() []*api.Node {
 	for i := range c.nodes {
 		n := &c.nodes[i]
 		rows[i] = &api.Node{
-			Id: api.NodeName(n.host, nodePort), Rack: n.rack, State: n.state, Label: n.label, Version: hadoopVersion,
+			Id: n.id(), Rack: n.rack, State: n.state, Label: n.label, Version: hadoopVersion,
 			Total: n.capacity().resource(), Used: n.used.resource(), Containers: new(n.containers),
 		}
 		if n.fault != nil {

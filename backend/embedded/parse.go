@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/embedded/stored"
 )
 
 const (
@@ -43,10 +44,10 @@ func ParseScenario(name string, data []byte) (*Scenario, error) {
 	}
 	top := root.record("version", "seed", "warm_up", "users", "sub_clusters", "routing", "workload")
 	p := parser{hosts: map[string]hostPlace{}, files: map[string]allocations{}, Scenario: &Scenario{
-		seed:    uint64(top.get("seed").integer(1, 0, math.MaxInt32)),
-		warmUp:  top.get("warm_up").duration(maxWarmUp),
-		groups:  map[string][]string{},
-		routing: map[string][]int{},
+		seed:     uint64(top.get("seed").integer(1, 0, math.MaxInt32)),
+		warmUp:   top.get("warm_up").duration(maxWarmUp),
+		groups:   map[string][]string{},
+		policies: map[string]*stored.Policy{},
 	}}
 	for _, user := range top.get("users").pairs() {
 		p.groups[user.key] = texts(user)
@@ -59,7 +60,7 @@ func ParseScenario(name string, data []byte) (*Scenario, error) {
 		clusters.failf("sub_clusters is empty")
 	}
 	for _, queue := range top.get("routing").pairs() {
-		p.routing[queue.key] = p.weights(queue)
+		p.policies[queue.key] = p.policy(queue)
 	}
 	for _, entry := range top.get("workload").list() {
 		p.jobs = append(p.jobs, p.job(entry))
@@ -91,19 +92,6 @@ func (p *parser) home(at value, id string) int {
 		at.failf("there is no sub-cluster %q%s", id, suggest(id, p.ids))
 	}
 	return index
-}
-
-func (p *parser) weights(queue value) []int {
-	weights := make([]int, len(p.ids))
-	for _, entry := range queue.pairs() {
-		if index := p.home(entry, entry.key); index >= 0 {
-			weights[index] = entry.required().integer(0, 0, 1_000_000)
-		}
-	}
-	if !slices.ContainsFunc(weights, func(weight int) bool { return weight > 0 }) {
-		queue.failf("%s needs a weight above 0 for some sub-cluster", queue.key)
-	}
-	return weights
 }
 
 func (p *parser) job(entry value) *job {

@@ -3,9 +3,11 @@ package embedded
 import (
 	"math/rand/v2"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/routing"
 )
 
 // How long before the warm-up its first applications were submitted.
@@ -24,6 +26,7 @@ type run struct {
 	submitted time.Time
 	// headStart is the part of its work, from 0 to 1, that was done before the warm-up.
 	headStart float64
+	killed    bool
 }
 
 // router submits the workload, and chooses each application's sub-cluster.
@@ -32,25 +35,34 @@ type router struct {
 	random   *rand.Rand
 	ticks    int
 	pausing  []run
+	// book is replaced, never changed, and at any time.
+	book atomic.Pointer[api.PolicyBook]
 }
 
 func newRouter(scenario *Scenario) *router {
-	return &router{scenario: scenario, random: rand.New(rand.NewPCG(scenario.seed, 0))}
+	r := &router{scenario: scenario, random: rand.New(rand.NewPCG(scenario.seed, 0))}
+	r.book.Store(scenario.policyBook(nil))
+	return r
 }
 
 // opening routes every copy of every job, by sub-cluster. Those that never end come first, and so get their room first.
+// Those that wait for a reservation come last, so that the others have the same ids at every hour.
 func (r *router) opening(start time.Time, working func(int) bool) (standing, passing [][]run) {
-	var endless, finite []run
+	var endless, finite, booked []run
 	for _, j := range r.scenario.jobs {
 		for turn := range j.copies {
-			if j.duration == 0 {
+			switch {
+			case j.duration == 0:
 				endless = append(endless, run{job: j, turn: turn})
-			} else {
+			case j.reservation != "":
+				booked = append(booked, run{job: j, turn: turn, headStart: r.random.Float64()})
+			default:
 				finite = append(finite, run{job: j, turn: turn, headStart: r.random.Float64()})
 			}
 		}
 	}
 	r.random.Shuffle(len(finite), func(i, j int) { finite[i], finite[j] = finite[j], finite[i] })
+	finite = append(finite, booked...)
 	backdate(endless, start.Add(-passingAge), standingAge)
 	backdate(finite, start, passingAge)
 	return r.route(endless, working), r.route(finite, working)
@@ -76,9 +88,12 @@ func (r *router) due(now time.Time, working func(int) bool) [][]run {
 	return r.route(ready, working)
 }
 
-// again lines up the next run of each one that has ended.
+// again lines up the next run of each one that has ended. A job that would never have ended stays killed.
 func (r *router) again(ended []run) {
 	for _, last := range ended {
+		if last.killed && last.duration == 0 {
+			continue
+		}
 		pause := int(last.pause / tick)
 		r.pausing = append(r.pausing, run{job: last.job, turn: last.turn + 1, due: r.ticks + pause/2 + r.random.IntN(pause+1)})
 	}
@@ -86,9 +101,16 @@ func (r *router) again(ended []run) {
 
 // route groups runs by sub-cluster. One with nowhere to go tries again at the next tick.
 func (r *router) route(runs []run, working func(int) bool) [][]run {
-	arrivals := make([][]run, len(r.scenario.clusters))
+	// A Router that fails to reach its choice chooses again among the rest, as if that one were not active.
+	members := r.scenario.members()
+	for i := range members {
+		if !working(i) {
+			members[i].State = "SC_LOST"
+		}
+	}
+	arrivals := make([][]run, len(members))
 	for _, next := range runs {
-		if home, found := r.choose(next.job, working); found {
+		if home, found := r.choose(next.job, members); found && working(home) {
 			arrivals[home] = append(arrivals[home], next)
 		} else {
 			r.pausing = append(r.pausing, next)
@@ -97,26 +119,11 @@ func (r *router) route(runs []run, working func(int) bool) [][]run {
 	return arrivals
 }
 
-// choose draws among the active sub-clusters that answer, by the weights of the job's queue.
-func (r *router) choose(j *job, working func(int) bool) (home int, found bool) {
+func (r *router) choose(j *job, members []routing.Member) (home int, found bool) {
 	if j.home != routed {
-		return j.home, working(j.home)
+		return j.home, true
 	}
-	weights, own := r.scenario.routing[j.queue]
-	if !own {
-		weights = r.scenario.routing[anyQueue]
-	}
-	total := 0
-	for i, spec := range r.scenario.clusters {
-		weight := 1
-		if weights != nil {
-			weight = weights[i]
-		}
-		if weight > 0 && spec.state == api.MemberRunning && working(i) {
-			if total += weight; r.random.IntN(total) < weight {
-				home = i
-			}
-		}
-	}
-	return home, total > 0
+	id, err := routing.Choose(r.book.Load(), members, j.queue, r.random.Float64())
+	home = slices.IndexFunc(members, func(m routing.Member) bool { return m.ID == id })
+	return home, err == nil && home >= 0
 }

@@ -30,12 +30,10 @@ type Scenario struct {
 	clusters []*clusterSpec
 	// groups holds each user's groups, the primary one first.
 	groups map[string][]string
-	// routing holds the weight of each sub-cluster, in their order, by queue or for anyQueue.
-	routing map[string][]int
-	jobs    []*job
+	// policies are by queue.
+	policies map[string]*stored.Policy
+	jobs     []*job
 }
-
-const anyQueue = "*"
 
 type clusterSpec struct {
 	id        string

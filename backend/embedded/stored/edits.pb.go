@@ -34,8 +34,19 @@ type Edits struct {
 	Allocations []byte `protobuf:"bytes,3,opt,name=allocations,proto3" json:"allocations,omitempty"`
 	// The hosts in the exclude file at the last refresh, each with the time at which its containers are ended: 0 for at once.
 	ExcludedUntilMs map[string]int64 `protobuf:"bytes,4,rep,name=excluded_until_ms,json=excludedUntilMs,proto3" json:"excluded_until_ms,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
-	unknownFields   protoimpl.UnknownFields
-	sizeCache       protoimpl.SizeCache
+	// The reservations that were submitted or updated, by id. One with no definition is a scenario's that was deleted.
+	Reservations map[string]*api.Reservation `protobuf:"bytes,5,rep,name=reservations,proto3" json:"reservations,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// The sequence number of the last reservation id that was given out.
+	LastReservation int64 `protobuf:"varint,6,opt,name=last_reservation,json=lastReservation,proto3" json:"last_reservation,omitempty"`
+	// The applications that were killed or moved, in the order of their last edits.
+	Apps []*AppEdit `protobuf:"bytes,7,rep,name=apps,proto3" json:"apps,omitempty"`
+	// The nodes whose size is not the scenario's, by host.
+	NodeSizes map[string]*api.Resource `protobuf:"bytes,8,rep,name=node_sizes,json=nodeSizes,proto3" json:"node_sizes,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	// Only in the Router's record: the policies that were saved, by queue. One with no manager is a scenario's that was
+	// deleted.
+	Policies      map[string]*Policy `protobuf:"bytes,9,rep,name=policies,proto3" json:"policies,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Edits) Reset() {
@@ -96,6 +107,199 @@ func (x *Edits) GetExcludedUntilMs() map[string]int64 {
 	return nil
 }
 
+func (x *Edits) GetReservations() map[string]*api.Reservation {
+	if x != nil {
+		return x.Reservations
+	}
+	return nil
+}
+
+func (x *Edits) GetLastReservation() int64 {
+	if x != nil {
+		return x.LastReservation
+	}
+	return 0
+}
+
+func (x *Edits) GetApps() []*AppEdit {
+	if x != nil {
+		return x.Apps
+	}
+	return nil
+}
+
+func (x *Edits) GetNodeSizes() map[string]*api.Resource {
+	if x != nil {
+		return x.NodeSizes
+	}
+	return nil
+}
+
+func (x *Edits) GetPolicies() map[string]*Policy {
+	if x != nil {
+		return x.Policies
+	}
+	return nil
+}
+
+// Two processes may give one number to different applications, so the first four fields together say which is meant.
+type AppEdit struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The last part of the id.
+	Number int64  `protobuf:"varint,1,opt,name=number,proto3" json:"number,omitempty"`
+	Name   string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
+	User   string `protobuf:"bytes,3,opt,name=user,proto3" json:"user,omitempty"`
+	// 0 for an application of the warm-up, which every process has.
+	SubmittedMs int64  `protobuf:"varint,4,opt,name=submitted_ms,json=submittedMs,proto3" json:"submitted_ms,omitempty"`
+	Type        string `protobuf:"bytes,5,opt,name=type,proto3" json:"type,omitempty"`
+	// Where it was moved to, or was when it was killed.
+	Queue string `protobuf:"bytes,6,opt,name=queue,proto3" json:"queue,omitempty"`
+	// 0 unless it was killed.
+	KilledMs      int64  `protobuf:"varint,7,opt,name=killed_ms,json=killedMs,proto3" json:"killed_ms,omitempty"`
+	KilledBy      string `protobuf:"bytes,8,opt,name=killed_by,json=killedBy,proto3" json:"killed_by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *AppEdit) Reset() {
+	*x = AppEdit{}
+	mi := &file_edits_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *AppEdit) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*AppEdit) ProtoMessage() {}
+
+func (x *AppEdit) ProtoReflect() protoreflect.Message {
+	mi := &file_edits_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use AppEdit.ProtoReflect.Descriptor instead.
+func (*AppEdit) Descriptor() ([]byte, []int) {
+	return file_edits_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *AppEdit) GetNumber() int64 {
+	if x != nil {
+		return x.Number
+	}
+	return 0
+}
+
+func (x *AppEdit) GetName() string {
+	if x != nil {
+		return x.Name
+	}
+	return ""
+}
+
+func (x *AppEdit) GetUser() string {
+	if x != nil {
+		return x.User
+	}
+	return ""
+}
+
+func (x *AppEdit) GetSubmittedMs() int64 {
+	if x != nil {
+		return x.SubmittedMs
+	}
+	return 0
+}
+
+func (x *AppEdit) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *AppEdit) GetQueue() string {
+	if x != nil {
+		return x.Queue
+	}
+	return ""
+}
+
+func (x *AppEdit) GetKilledMs() int64 {
+	if x != nil {
+		return x.KilledMs
+	}
+	return 0
+}
+
+func (x *AppEdit) GetKilledBy() string {
+	if x != nil {
+		return x.KilledBy
+	}
+	return ""
+}
+
+// A policy as a federation's state store holds it.
+type Policy struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ManagerClass  string                 `protobuf:"bytes,1,opt,name=manager_class,json=managerClass,proto3" json:"manager_class,omitempty"`
+	Params        []byte                 `protobuf:"bytes,2,opt,name=params,proto3" json:"params,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Policy) Reset() {
+	*x = Policy{}
+	mi := &file_edits_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Policy) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Policy) ProtoMessage() {}
+
+func (x *Policy) ProtoReflect() protoreflect.Message {
+	mi := &file_edits_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Policy.ProtoReflect.Descriptor instead.
+func (*Policy) Descriptor() ([]byte, []int) {
+	return file_edits_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Policy) GetManagerClass() string {
+	if x != nil {
+		return x.ManagerClass
+	}
+	return ""
+}
+
+func (x *Policy) GetParams() []byte {
+	if x != nil {
+		return x.Params
+	}
+	return nil
+}
+
 type Labels struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Defined []*api.Label           `protobuf:"bytes,1,rep,name=defined,proto3" json:"defined,omitempty"`
@@ -107,7 +311,7 @@ type Labels struct {
 
 func (x *Labels) Reset() {
 	*x = Labels{}
-	mi := &file_edits_proto_msgTypes[1]
+	mi := &file_edits_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -119,7 +323,7 @@ func (x *Labels) String() string {
 func (*Labels) ProtoMessage() {}
 
 func (x *Labels) ProtoReflect() protoreflect.Message {
-	mi := &file_edits_proto_msgTypes[1]
+	mi := &file_edits_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -132,7 +336,7 @@ func (x *Labels) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Labels.ProtoReflect.Descriptor instead.
 func (*Labels) Descriptor() ([]byte, []int) {
-	return file_edits_proto_rawDescGZIP(), []int{1}
+	return file_edits_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Labels) GetDefined() []*api.Label {
@@ -153,15 +357,42 @@ var File_edits_proto protoreflect.FileDescriptor
 
 const file_edits_proto_rawDesc = "" +
 	"\n" +
-	"\vedits.proto\x12\x0fyarndeck.stored\x1a\vlabel.proto\"\x91\x02\n" +
+	"\vedits.proto\x12\x0fyarndeck.stored\x1a\rcluster.proto\x1a\vlabel.proto\x1a\x11reservation.proto\"\xc6\x06\n" +
 	"\x05Edits\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\rR\aversion\x12/\n" +
 	"\x06labels\x18\x02 \x01(\v2\x17.yarndeck.stored.LabelsR\x06labels\x12 \n" +
 	"\vallocations\x18\x03 \x01(\fR\vallocations\x12W\n" +
-	"\x11excluded_until_ms\x18\x04 \x03(\v2+.yarndeck.stored.Edits.ExcludedUntilMsEntryR\x0fexcludedUntilMs\x1aB\n" +
+	"\x11excluded_until_ms\x18\x04 \x03(\v2+.yarndeck.stored.Edits.ExcludedUntilMsEntryR\x0fexcludedUntilMs\x12L\n" +
+	"\freservations\x18\x05 \x03(\v2(.yarndeck.stored.Edits.ReservationsEntryR\freservations\x12)\n" +
+	"\x10last_reservation\x18\x06 \x01(\x03R\x0flastReservation\x12,\n" +
+	"\x04apps\x18\a \x03(\v2\x18.yarndeck.stored.AppEditR\x04apps\x12D\n" +
+	"\n" +
+	"node_sizes\x18\b \x03(\v2%.yarndeck.stored.Edits.NodeSizesEntryR\tnodeSizes\x12@\n" +
+	"\bpolicies\x18\t \x03(\v2$.yarndeck.stored.Edits.PoliciesEntryR\bpolicies\x1aB\n" +
 	"\x14ExcludedUntilMsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"q\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\x1aY\n" +
+	"\x11ReservationsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12.\n" +
+	"\x05value\x18\x02 \x01(\v2\x18.yarndeck.v1.ReservationR\x05value:\x028\x01\x1aS\n" +
+	"\x0eNodeSizesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12+\n" +
+	"\x05value\x18\x02 \x01(\v2\x15.yarndeck.v1.ResourceR\x05value:\x028\x01\x1aT\n" +
+	"\rPoliciesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12-\n" +
+	"\x05value\x18\x02 \x01(\v2\x17.yarndeck.stored.PolicyR\x05value:\x028\x01\"\xd0\x01\n" +
+	"\aAppEdit\x12\x16\n" +
+	"\x06number\x18\x01 \x01(\x03R\x06number\x12\x12\n" +
+	"\x04name\x18\x02 \x01(\tR\x04name\x12\x12\n" +
+	"\x04user\x18\x03 \x01(\tR\x04user\x12!\n" +
+	"\fsubmitted_ms\x18\x04 \x01(\x03R\vsubmittedMs\x12\x12\n" +
+	"\x04type\x18\x05 \x01(\tR\x04type\x12\x14\n" +
+	"\x05queue\x18\x06 \x01(\tR\x05queue\x12\x1b\n" +
+	"\tkilled_ms\x18\a \x01(\x03R\bkilledMs\x12\x1b\n" +
+	"\tkilled_by\x18\b \x01(\tR\bkilledBy\"E\n" +
+	"\x06Policy\x12#\n" +
+	"\rmanager_class\x18\x01 \x01(\tR\fmanagerClass\x12\x16\n" +
+	"\x06params\x18\x02 \x01(\fR\x06params\"q\n" +
 	"\x06Labels\x12,\n" +
 	"\adefined\x18\x01 \x03(\v2\x12.yarndeck.v1.LabelR\adefined\x129\n" +
 	"\vassignments\x18\x02 \x03(\v2\x17.yarndeck.v1.AssignmentR\vassignmentsB\"Z yarndeck/backend/embedded/storedb\x06proto3"
@@ -178,24 +409,38 @@ func file_edits_proto_rawDescGZIP() []byte {
 	return file_edits_proto_rawDescData
 }
 
-var file_edits_proto_msgTypes = make([]protoimpl.MessageInfo, 3)
+var file_edits_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
 var file_edits_proto_goTypes = []any{
-	(*Edits)(nil),          // 0: yarndeck.stored.Edits
-	(*Labels)(nil),         // 1: yarndeck.stored.Labels
-	nil,                    // 2: yarndeck.stored.Edits.ExcludedUntilMsEntry
-	(*api.Label)(nil),      // 3: yarndeck.v1.Label
-	(*api.Assignment)(nil), // 4: yarndeck.v1.Assignment
+	(*Edits)(nil),           // 0: yarndeck.stored.Edits
+	(*AppEdit)(nil),         // 1: yarndeck.stored.AppEdit
+	(*Policy)(nil),          // 2: yarndeck.stored.Policy
+	(*Labels)(nil),          // 3: yarndeck.stored.Labels
+	nil,                     // 4: yarndeck.stored.Edits.ExcludedUntilMsEntry
+	nil,                     // 5: yarndeck.stored.Edits.ReservationsEntry
+	nil,                     // 6: yarndeck.stored.Edits.NodeSizesEntry
+	nil,                     // 7: yarndeck.stored.Edits.PoliciesEntry
+	(*api.Label)(nil),       // 8: yarndeck.v1.Label
+	(*api.Assignment)(nil),  // 9: yarndeck.v1.Assignment
+	(*api.Reservation)(nil), // 10: yarndeck.v1.Reservation
+	(*api.Resource)(nil),    // 11: yarndeck.v1.Resource
 }
 var file_edits_proto_depIdxs = []int32{
-	1, // 0: yarndeck.stored.Edits.labels:type_name -> yarndeck.stored.Labels
-	2, // 1: yarndeck.stored.Edits.excluded_until_ms:type_name -> yarndeck.stored.Edits.ExcludedUntilMsEntry
-	3, // 2: yarndeck.stored.Labels.defined:type_name -> yarndeck.v1.Label
-	4, // 3: yarndeck.stored.Labels.assignments:type_name -> yarndeck.v1.Assignment
-	4, // [4:4] is the sub-list for method output_type
-	4, // [4:4] is the sub-list for method input_type
-	4, // [4:4] is the sub-list for extension type_name
-	4, // [4:4] is the sub-list for extension extendee
-	0, // [0:4] is the sub-list for field type_name
+	3,  // 0: yarndeck.stored.Edits.labels:type_name -> yarndeck.stored.Labels
+	4,  // 1: yarndeck.stored.Edits.excluded_until_ms:type_name -> yarndeck.stored.Edits.ExcludedUntilMsEntry
+	5,  // 2: yarndeck.stored.Edits.reservations:type_name -> yarndeck.stored.Edits.ReservationsEntry
+	1,  // 3: yarndeck.stored.Edits.apps:type_name -> yarndeck.stored.AppEdit
+	6,  // 4: yarndeck.stored.Edits.node_sizes:type_name -> yarndeck.stored.Edits.NodeSizesEntry
+	7,  // 5: yarndeck.stored.Edits.policies:type_name -> yarndeck.stored.Edits.PoliciesEntry
+	8,  // 6: yarndeck.stored.Labels.defined:type_name -> yarndeck.v1.Label
+	9,  // 7: yarndeck.stored.Labels.assignments:type_name -> yarndeck.v1.Assignment
+	10, // 8: yarndeck.stored.Edits.ReservationsEntry.value:type_name -> yarndeck.v1.Reservation
+	11, // 9: yarndeck.stored.Edits.NodeSizesEntry.value:type_name -> yarndeck.v1.Resource
+	2,  // 10: yarndeck.stored.Edits.PoliciesEntry.value:type_name -> yarndeck.stored.Policy
+	11, // [11:11] is the sub-list for method output_type
+	11, // [11:11] is the sub-list for method input_type
+	11, // [11:11] is the sub-list for extension type_name
+	11, // [11:11] is the sub-list for extension extendee
+	0,  // [0:11] is the sub-list for field type_name
 }
 
 func init() { file_edits_proto_init() }
@@ -209,7 +454,7 @@ func file_edits_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_edits_proto_rawDesc), len(file_edits_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   3,
+			NumMessages:   8,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

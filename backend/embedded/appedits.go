@@ -1,0 +1,107 @@
+package embedded
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/embedded/stored"
+)
+
+// keptLateEdits is how many edits are stored of applications from after the warm-up. No other process runs those.
+const keptLateEdits = 1000
+
+// identity tells an application from one that has the same id in another process.
+type identity struct {
+	number, submittedMs int64
+	name, user          string
+}
+
+func identityIn(edit *stored.AppEdit) identity {
+	return identity{number: edit.Number, submittedMs: edit.SubmittedMs, name: edit.Name, user: edit.User}
+}
+
+func (c *cluster) identityOf(a *app) identity {
+	own := identity{number: int64(a.number), name: a.name(), user: a.user}
+	if a.number > c.warmedUp {
+		own.submittedMs = a.submitted.UnixMilli()
+	}
+	return own
+}
+
+// recordApp replaces the application's edit with one that puts it in a queue.
+func (c *cluster) recordApp(next *stored.Edits, a *app, queue string) *stored.AppEdit {
+	own, late := c.identityOf(a), 0
+	for _, edit := range next.Apps {
+		if edit.SubmittedMs != 0 {
+			late++
+		}
+	}
+	next.Apps = slices.DeleteFunc(next.Apps, func(edit *stored.AppEdit) bool {
+		if edit.SubmittedMs != 0 && late >= keptLateEdits {
+			late--
+			return true
+		}
+		return identityIn(edit) == own
+	})
+	edit := &stored.AppEdit{Number: own.number, Name: own.name, User: own.user, SubmittedMs: own.submittedMs, Type: a.kind, Queue: queue}
+	next.Apps = append(next.Apps, edit)
+	return edit
+}
+
+// followAppEdits kills and moves the applications that the edits mean, where this process still runs them.
+func (c *cluster) followAppEdits() {
+	var ahead []*stored.AppEdit
+	for _, edit := range c.edits.Apps {
+		switch a := c.scheduled[c.tree.App(c.appID(int(edit.Number)))]; {
+		case edit.Number > int64(c.submitted):
+			ahead = append(ahead, edit)
+		case a == nil || c.identityOf(a) != identityIn(edit):
+		case edit.KilledMs != 0:
+			a.killed = true
+			c.end(a, api.AppKilled, killReport(edit))
+			a.path, a.finishedMs = edit.Queue, edit.KilledMs
+		case a.movedTo != edit.Queue:
+			c.move(a, edit.Queue)
+		}
+	}
+	c.sweep()
+	// The ids of applications that only another process has run are never given out again.
+	slices.SortStableFunc(ahead, func(a, b *stored.AppEdit) int { return cmp.Compare(a.Number, b.Number) })
+	for _, edit := range ahead {
+		if edit.KilledMs != 0 && edit.Number > int64(c.submitted) {
+			c.remember(c.killedApp(edit))
+		}
+		c.submitted = int(edit.Number)
+	}
+}
+
+// move follows a move that was allowed where it was made. If a limit is in the way here, the application starts a new
+// attempt in that queue.
+func (c *cluster) move(a *app, queue string) {
+	a.movedTo = queue
+	if a.live.Move(queue) == nil {
+		return
+	}
+	if target := c.tree.Queue(queue); target == nil || !target.Leaf() {
+		return
+	}
+	c.withdraw(a)
+	if c.attempt(a, queue) == nil {
+		return
+	}
+	if err := c.attempt(a, a.path); err != nil {
+		c.end(a, api.AppFailed, err.Error())
+	}
+}
+
+// killedApp is what is known of a killed application from its edit alone.
+func (c *cluster) killedApp(edit *stored.AppEdit) *app {
+	return &app{
+		run: run{job: &job{names: []string{edit.Name}, user: edit.User, kind: edit.Type}, submitted: time.UnixMilli(edit.SubmittedMs)},
+		id:  c.appID(int(edit.Number)), path: edit.Queue, outcome: api.AppKilled, diagnostics: killReport(edit), finishedMs: edit.KilledMs,
+	}
+}
+
+func killReport(edit *stored.AppEdit) string { return "Killed by " + edit.KilledBy + "." }

@@ -1,0 +1,106 @@
+package embedded
+
+import (
+	"fmt"
+	"sync"
+
+	"google.golang.org/protobuf/proto"
+
+	"yarndeck/backend/embedded/stored"
+	"yarndeck/backend/store"
+)
+
+// ledger keeps one record of edits in force, and in step with the other processes that share it.
+type ledger struct {
+	name string
+	// journal is nil where there is no store.
+	journal *store.Edits
+	// adopt puts edits in force in place of the present ones, or fails and changes nothing.
+	adopt func(next *stored.Edits) error
+
+	// mu is held from reading the store until what was read is in force, so that revisions apply in order.
+	mu       sync.Mutex
+	revision uint64
+	present  *stored.Edits
+}
+
+func newLedger(keeper *store.Store, scenario *Scenario, name string, adopt func(*stored.Edits) error) *ledger {
+	l := &ledger{name: name, adopt: adopt, present: &stored.Edits{}}
+	if keeper != nil {
+		l.journal = keeper.Edits(scenario.key, name)
+	}
+	return l
+}
+
+// commit has edit change a copy of the latest edits, or refuse. It stores the result in the same transaction, and only
+// then puts it in force.
+func (l *ledger) commit(edit func(next *stored.Edits) error) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.journal == nil {
+		next, err := l.propose(edit)
+		if err != nil {
+			return err
+		}
+		return l.enforce(next)
+	}
+	record, err := l.journal.Replace(func(present store.Record) ([]byte, error) {
+		if err := l.takeUp(present); err != nil {
+			return nil, err
+		}
+		next, err := l.propose(edit)
+		if err != nil {
+			return nil, err
+		}
+		return proto.Marshal(next)
+	})
+	if err != nil {
+		return err
+	}
+	return l.takeUp(record)
+}
+
+func (l *ledger) propose(edit func(next *stored.Edits) error) (*stored.Edits, error) {
+	next := proto.CloneOf(l.present)
+	next.Version = stored.Version
+	return next, edit(next)
+}
+
+func (l *ledger) enforce(next *stored.Edits) error {
+	err := l.adopt(next)
+	if err == nil {
+		l.present = next
+	}
+	return err
+}
+
+// follow takes up what other processes have stored.
+func (l *ledger) follow() error {
+	if l.journal == nil {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	record, err := l.journal.Load(l.revision)
+	if err != nil || record.Revision == l.revision {
+		return err
+	}
+	return l.takeUp(record)
+}
+
+func (l *ledger) takeUp(record store.Record) error {
+	edits := &stored.Edits{}
+	err := proto.Unmarshal(record.Data, edits)
+	if err == nil && edits.Version > stored.Version {
+		return fmt.Errorf("the demo's edits have format version %d, and this yarndeck reads version %d: upgrade yarndeck",
+			edits.Version, stored.Version)
+	}
+	if err == nil {
+		err = l.enforce(edits)
+	}
+	if err != nil {
+		return l.journal.Damaged(fmt.Errorf("the edits of %s: %w", l.name, err))
+	}
+	l.revision = record.Revision
+	return nil
+}

@@ -1,0 +1,151 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/embedded/stored"
+	"yarndeck/backend/fairshare"
+)
+
+func (m *member) App(ctx context.Context, id string) (*api.App, error) {
+	return read(ctx, m, func(c *cluster) *api.App {
+		if a := c.findApp(id); a != nil {
+			return a.row(c.atLimit())
+		}
+		return nil
+	})
+}
+
+// findApp also knows the killed applications that have left the history, so that a kill of many can be read back.
+func (c *cluster) findApp(id string) *app {
+	if a := c.scheduled[c.tree.App(id)]; a != nil {
+		return a
+	}
+	if i := slices.IndexFunc(c.history, func(a *app) bool { return a.id == id }); i >= 0 {
+		return c.history[i]
+	}
+	for _, edit := range slices.Backward(c.edits.Apps) {
+		if edit.KilledMs != 0 && c.appID(int(edit.Number)) == id {
+			return c.killedApp(edit)
+		}
+	}
+	return nil
+}
+
+func (c *cluster) unfinishedApp(id string) (*app, error) {
+	a := c.findApp(id)
+	switch {
+	case a == nil:
+		return nil, fmt.Errorf("there is no application %.60q", id)
+	case a.live == nil:
+		return a, fmt.Errorf("%s has already ended: it is %s", id, a.outcome)
+	}
+	return a, nil
+}
+
+func (m *member) KillApp(ctx context.Context, id string) error {
+	return m.edit(ctx, func(c *cluster, next *stored.Edits) error {
+		a, err := c.unfinishedApp(id)
+		if a != nil && a.outcome == api.AppKilled {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		edit := c.recordApp(next, a, a.live.Queue().Path())
+		edit.KilledMs, edit.KilledBy = m.options.Now().UnixMilli(), m.caller()
+		return nil
+	})
+}
+
+func (m *member) MoveApp(ctx context.Context, id, queue string) error {
+	return m.edit(ctx, func(c *cluster, next *stored.Edits) error {
+		a, err := c.unfinishedApp(id)
+		if err != nil {
+			return err
+		}
+		target := c.tree.Queue(queue)
+		if target == nil {
+			return fmt.Errorf("there is no queue %.200q", queue)
+		}
+		c.recordApp(next, a, target.Path())
+		return c.checkMove(a, target)
+	})
+}
+
+// checkMove applies the limits of the target, and of those above it that do not hold the application already.
+func (c *cluster) checkMove(a *app, target *fairshare.Queue) error {
+	if !target.Leaf() {
+		return fmt.Errorf("%s is not a leaf queue", api.CleanText(target.Path()))
+	}
+	gaining := map[string]bool{}
+	for path := target.Path(); path != ""; path, _ = fairshare.SplitPath(path) {
+		gaining[path] = true
+	}
+	for path := a.live.Queue().Path(); path != ""; path, _ = fairshare.SplitPath(path) {
+		gaining[path] = false
+	}
+	held := a.live.Used()
+	for _, q := range c.tree.Rows() {
+		switch {
+		case !gaining[q.Path]:
+		case q.GetRunnableApps() >= q.GetMaxApps():
+			return fmt.Errorf("%s already runs its limit of %s", api.CleanText(q.Path), api.Count(q.GetMaxApps(), "application"))
+		case q.Used.MemoryMb+held.MemoryMb > q.ConfiguredMax.GetMemoryMb() || q.Used.Vcores+held.Vcores > q.ConfiguredMax.GetVcores():
+			return fmt.Errorf("%s would take %s over its maximum", a.id, api.CleanText(q.Path))
+		}
+	}
+	return nil
+}
+
+// ResizeNode leaves containers running on a node that they no longer fit. A draining node's size goes on following what
+// it holds, so resizing it has no effect.
+func (m *member) ResizeNode(ctx context.Context, id string, total *api.Resource) error {
+	return m.edit(ctx, func(c *cluster, next *stored.Edits) error {
+		i := slices.IndexFunc(c.nodes, func(n node) bool { return n.id() == id })
+		if i < 0 {
+			return fmt.Errorf("there is no node %.100q", id)
+		}
+		switch n := &c.nodes[i]; {
+		case total == nil || min(total.MemoryMb, total.Vcores) < 0 || max(total.MemoryMb, total.Vcores) > math.MaxInt32:
+			return errors.New("a node's memory in MB, and its vcores, must be from 0 to 2147483647")
+		case !n.inService() && n.state != api.NodeUnhealthy:
+			return fmt.Errorf("%s is %s, and cannot be resized", id, n.state)
+		case n.state == api.NodeDecommissioning:
+		case n.total == size{total.MemoryMb, total.Vcores}:
+			delete(next.NodeSizes, n.host)
+		default:
+			put(&next.NodeSizes, n.host, api.NewResource(total.MemoryMb, total.Vcores))
+		}
+		return nil
+	})
+}
+
+func (m *member) AppsOnNodes(ctx context.Context, ids []string) (map[string][]string, error) {
+	wanted := slices.Sorted(slices.Values(ids))
+	return read(ctx, m, func(c *cluster) map[string][]string {
+		names, occupants := map[*node]string{}, map[string][]string{}
+		for i := range c.nodes {
+			id := c.nodes[i].id()
+			if _, found := slices.BinarySearch(wanted, id); found {
+				names[&c.nodes[i]] = id
+			}
+		}
+		note := func(a *app, n *node) {
+			if id, found := names[n]; found && !slices.Contains(occupants[id], a.id) {
+				occupants[id] = append(occupants[id], a.id)
+			}
+		}
+		for _, a := range c.apps {
+			note(a, a.master)
+			for _, t := range a.tasks {
+				note(a, t.node)
+			}
+		}
+		return occupants
+	})
+}
