@@ -18,12 +18,6 @@ import (
 	"yarndeck/backend/yarn/rest"
 )
 
-// Options say how to call a ResourceManager.
-type Options struct {
-	// User is the caller under simple authentication. Empty is Hadoop's anonymous web user.
-	User string
-}
-
 // ResourceManager is the active one of an endpoint's peers. Its calls last as long as their contexts allow.
 type ResourceManager struct {
 	user      string

@@ -1,0 +1,22 @@
+package yarn
+
+import "yarndeck/backend/yarn/auth"
+
+// Options say how to call a ResourceManager. No file that they name is read before a call needs it.
+type Options struct {
+	// User is the caller under simple authentication. Empty is Hadoop's anonymous web user.
+	User string
+	// Kerberos is the login for a server that asks for one. Nil means the ticket cache that Getenv leads to.
+	Kerberos *auth.Login
+	// RequireKerberos logs in unasked, and refuses an RPC port that offers only simple authentication.
+	RequireKerberos bool
+	// MinProtection is the weakest RPC protection to accept. Above auth.Authentication, RPC requires Kerberos.
+	MinProtection auth.Protection
+	TLS           auth.TLS
+	Basic         auth.Basic
+	// Getenv gives the proxy variables and those of Kerberos. With nil, there is no proxy and no default login.
+	Getenv func(name string) string
+	// Site gives the value of a key in this sub-cluster's site files, or "". For RPC addresses and principals it is
+	// preferred to the ResourceManager's /conf. It may be nil.
+	Site func(key string) string
+}
