@@ -57,7 +57,7 @@ func (a *auditLog) record(report *api.Report) error {
 	entry.PlanToken = ""
 	for i, outcome := range entry.Outcomes {
 		stored := proto.CloneOf(outcome)
-		stored.LabelImpact = nil
+		stored.LabelImpact, stored.ReservationCheck, stored.RoutingShift = nil, nil, nil
 		if stored.Result == api.Result_RESULT_PLANNED {
 			stored.Result, stored.Message = api.Result_RESULT_UNKNOWN, "no outcome has been recorded"
 		}
@@ -73,9 +73,16 @@ func (a *auditLog) record(report *api.Report) error {
 
 // withFollowUps says, in a report that its caller owns, whether retry and undo can use it.
 func withFollowUps(report *api.Report) *api.Report {
-	report.Retriable = report.Id != 0 && slices.ContainsFunc(report.Outcomes, func(o *api.Outcome) bool { return o.Result.Failed() })
+	// A request that broke a rule would only break it again.
+	sound := !slices.ContainsFunc(report.Violations, func(v *api.Violation) bool { return !slices.Contains(circumstances(), v.Rule) })
+	report.Retriable = report.Id != 0 && sound && slices.ContainsFunc(report.Outcomes, func(o *api.Outcome) bool { return o.Result.Failed() })
 	report.Undoable = report.Id != 0 && slices.ContainsFunc(report.Outcomes, reversible)
 	return report
+}
+
+// circumstances are the rules that refuse a change for when or how it came, and not for what it asks.
+func circumstances() []string {
+	return []string{"unreachable", "inactive", "plan-changed", "read-only", "audit"}
 }
 
 func reversible(outcome *api.Outcome) bool {

@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"yarndeck/backend/api"
@@ -27,9 +28,26 @@ type traits struct {
 	// independent marks a change that overwrites nothing and that no sub-cluster's state can forbid, so that each goes
 	// ahead without waiting for the others.
 	independent bool
+	// router sends the change to the Router instead of the sub-clusters.
+	router bool
 }
 
-// step is a change's part on one sub-cluster.
+// checked is a kind that can find, once it sees the sub-clusters, that it was wrongly asked for.
+type checked interface {
+	check(surveys []*federation.Survey) error
+}
+
+// resumable is a kind that plans differently when it is retried after it was sent. It is given the outcomes that failed.
+type resumable interface {
+	resumed(failed []*api.Outcome) changeKind
+}
+
+// pinnable is a kind that chooses its own subjects. Once it is previewed, it keeps to those in the preview.
+type pinnable interface {
+	pinned(previewed []*api.Outcome) changeKind
+}
+
+// step is a change's part on one sub-cluster, or on one subject in it.
 type step struct {
 	member *federation.Member
 	// outcome is the preview. Its result is planned while there is something to send, and its delta holds the old values
@@ -47,6 +65,8 @@ type step struct {
 type finding struct {
 	// verified is nil when the sub-cluster does not show whether the change was made.
 	verified *bool
+	// moot says that the subject came to be as asked by itself, before the change reached it.
+	moot bool
 	// message and details replace those of the preview when the message is not empty.
 	message string
 	details []string
@@ -56,10 +76,26 @@ func newStep(member *federation.Member, result api.Result, message string) *step
 	return &step{member: member, outcome: &api.Outcome{SubCluster: member.ID(), Result: result, Message: api.CleanText(message)}}
 }
 
+// about names the step's subject.
+func (s *step) about(subject string) *step {
+	s.outcome.Subject = api.CleanText(subject)
+	return s
+}
+
+// refuse adds a violation.
+func (s *step) refuse(rule, format string, args ...any) *step {
+	s.violations = append(s.violations, violation(rule, format, args...))
+	return s
+}
+
+func violation(rule, format string, args ...any) *api.Violation {
+	return &api.Violation{Rule: rule, Message: api.CleanText(fmt.Sprintf(format, args...))}
+}
+
 func (s *step) planned() bool { return s.outcome.Result == api.Result_RESULT_PLANNED }
 
 // kindOf returns the kind of a change that is not a retry or an undo. An error is an api.UsageError.
-func kindOf(change *api.Change) (changeKind, error) {
+func (s *Service) kindOf(change *api.Change) (changeKind, error) {
 	switch kind := change.GetKind().(type) {
 	case *api.Change_AddLabels:
 		return addLabels{kind.AddLabels}, nil
@@ -69,19 +105,80 @@ func kindOf(change *api.Change) (changeKind, error) {
 		return assignLabels{AssignLabels: kind.AssignLabels}, nil
 	case *api.Change_Refresh:
 		return newRefresh(kind.Refresh)
+	case *api.Change_SubmitReservation:
+		return submitReservation{kind.SubmitReservation, s.options.User}, nil
+	case *api.Change_UpdateReservation:
+		return updateReservation{kind.UpdateReservation, s.options.User}, nil
+	case *api.Change_DeleteReservation:
+		return deleteReservation{kind.DeleteReservation}, nil
+	case *api.Change_SetPolicies:
+		return s.setPolicies(kind.SetPolicies), nil
+	case *api.Change_DeletePolicy:
+		return s.deletePolicy(kind.DeletePolicy), nil
+	case *api.Change_KillApps:
+		return newAppChange(kind.KillApps.Apps, killApp{})
+	case *api.Change_MoveApps:
+		return newAppChange(kind.MoveApps.Apps, moveApp{kind.MoveApps.Queue})
+	case *api.Change_ResizeNode:
+		return newResize(kind.ResizeNode)
+	case *api.Change_EditQueues:
+		return editQueues{kind.EditQueues}, nil
 	default:
 		return nil, usageError("the change is empty, or of a kind that this yarndeck does not know")
 	}
 }
 
 // inverseOf returns the change that reverses these outcomes of one audit entry, all of which have a delta.
-func inverseOf(done []*api.Outcome) changeKind {
+func (s *Service) inverseOf(done []*api.Outcome) changeKind {
 	switch done[0].Delta.(type) {
-	case *api.Outcome_LabelDelta:
-		return undoLabels{done}
+	case *api.Outcome_ReservationDelta:
+		return undo{done, []federation.Need{federation.NeedPlans}, undoBooking(s.options.User)}
+	case *api.Outcome_PolicyDelta:
+		return s.undoPolicies(done)
+	case *api.Outcome_MoveDelta:
+		return undo{done, moveApp{}.needs(), undoMove}
+	case *api.Outcome_ResizeDelta:
+		return undo{done, []federation.Need{federation.NeedNodes}, undoResize}
 	default:
-		return nil
+		return undo{done, labelTraits().needs, undoLabels}
 	}
+}
+
+// undo reverses each outcome on its own sub-cluster.
+type undo struct {
+	done    []*api.Outcome
+	needs   []federation.Need
+	reverse func(*federation.Survey, *api.Outcome) *step
+}
+
+func (u undo) traits() traits    { return traits{needs: u.needs} }
+func (undo) arguments() []string { return nil }
+
+func (u undo) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ []*api.Violation) {
+	for _, survey := range surveys {
+		for _, done := range u.done {
+			if survey.Member.AnswersTo(done.SubCluster) {
+				steps = append(steps, u.reverse(survey, done))
+			}
+		}
+	}
+	return steps, nil
+}
+
+func (u undo) resumed(failed []*api.Outcome) changeKind {
+	u.done = stillToDo(u.done, failed)
+	return u
+}
+
+// stillToDo returns the outcomes whose subject, or whole sub-cluster, is among the failed.
+func stillToDo(outcomes, failed []*api.Outcome) []*api.Outcome {
+	pending := map[string]bool{}
+	for _, outcome := range failed {
+		pending[api.RowID(outcome.SubCluster, outcome.Subject)] = true
+	}
+	return keep(outcomes, func(o *api.Outcome) bool {
+		return pending[api.RowID(o.SubCluster, o.Subject)] || pending[api.RowID(o.SubCluster, "")]
+	})
 }
 
 // commandLine writes a change as it would be typed in a shell.

@@ -64,7 +64,7 @@ func (r removeLabels) plan(_ context.Context, surveys []*federation.Survey) (ste
 	return steps, nil
 }
 
-func (r removeLabels) resumed() changeKind { return resumedRemoval{r} }
+func (r removeLabels) resumed([]*api.Outcome) changeKind { return resumedRemoval{r} }
 
 // resumedRemoval is a removal whose names were found to be sound when it was first tried.
 type resumedRemoval struct{ removeLabels }
@@ -90,7 +90,7 @@ type assignLabels struct {
 
 func (assignLabels) traits() traits { return labelTraits() }
 
-func (a assignLabels) resumed() changeKind { return assignLabels{a.AssignLabels, true} }
+func (a assignLabels) resumed([]*api.Outcome) changeKind { return assignLabels{a.AssignLabels, true} }
 
 func (a assignLabels) arguments() []string {
 	words := []string{"labels", map[api.AssignLabels_Verb]string{
@@ -126,30 +126,34 @@ func (a assignLabels) plan(_ context.Context, surveys []*federation.Survey) (ste
 	if a.othersDone {
 		return steps, nil
 	}
+	if len(violations) > 0 {
+		violations = append(violations, a.unknownLabels(surveys, located)...)
+	}
 	return steps, violations
 }
 
-type undoLabels struct{ done []*api.Outcome }
-
-func (undoLabels) traits() traits      { return labelTraits() }
-func (undoLabels) arguments() []string { return nil }
-
-func (u undoLabels) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ []*api.Violation) {
+// unknownLabels finds the slips among the labels that only unlocated hosts are given, which no step has looked at.
+func (a assignLabels) unknownLabels(surveys []*federation.Survey, located map[string][]*api.Assignment) (violations []*api.Violation) {
+	var known []string
+	seen := map[string]bool{"": true}
 	for _, survey := range surveys {
-		if done := outcomeOn(survey.Member, u.done); done != nil {
-			steps = append(steps, labelStep(survey, labels.PlanUndo(labelCluster(survey), done.GetLabelDelta())))
+		for _, label := range survey.Labels.Labels {
+			known, seen[label.Name] = append(known, label.Name), true
+		}
+		for _, assignment := range located[survey.ID] {
+			seen[assignment.Label] = true
 		}
 	}
-	return steps, nil
+	for _, assignment := range a.Assignments {
+		if label := assignment.Label; !seen[label] {
+			violations, seen[label] = append(violations, violation("unknown-label", "no sub-cluster has a label %q%s", label, api.DidYouMean(label, known))), true
+		}
+	}
+	return violations
 }
 
-func outcomeOn(member *federation.Member, outcomes []*api.Outcome) *api.Outcome {
-	for _, outcome := range outcomes {
-		if member.AnswersTo(outcome.SubCluster) {
-			return outcome
-		}
-	}
-	return nil
+func undoLabels(survey *federation.Survey, done *api.Outcome) *step {
+	return labelStep(survey, labels.PlanUndo(labelCluster(survey), done.GetLabelDelta()))
 }
 
 func labelStep(survey *federation.Survey, edit labels.Edit) *step {

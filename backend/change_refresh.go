@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"yarndeck/backend/allocfile"
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
 )
@@ -24,6 +25,8 @@ func newRefresh(asked *api.Refresh) (changeKind, error) {
 		return nil, usageError("refresh nodes decommissions the excluded hosts, so it needs one of --graceful 10m and --immediate")
 	case asked.Kind != api.RefreshKind_REFRESH_KIND_NODES && (graceful || asked.Immediate):
 		return nil, usageError("only refresh nodes takes --graceful or --immediate")
+	case asked.Kind != api.RefreshKind_REFRESH_KIND_QUEUES && asked.ExpectName != "":
+		return nil, usageError("only refresh queues takes --expect")
 	case graceful && *asked.GracefulSeconds <= 0:
 		return nil, usageError("--graceful needs a time of a second or more")
 	}
@@ -37,6 +40,9 @@ func (r refresh) arguments() []string {
 	}
 	if r.Immediate {
 		words = append(words, "--immediate")
+	}
+	if r.ExpectName != "" {
+		words = append(words, "--expect", r.ExpectName)
 	}
 	return words
 }
@@ -67,7 +73,10 @@ func (r refresh) planOne(ctx context.Context, before *federation.Survey) *step {
 	switch r.traits().needs[0] {
 	case federation.NeedQueues:
 		s.warnings = reservationWarnings(ctx, before)
-		s.readBack = func(ctx context.Context) (finding, error) { return readBackQueues(ctx, before) }
+		s.readBack = func(ctx context.Context) (finding, error) { return readBackQueues(ctx, before, nil) }
+		if r.ExpectName != "" {
+			r.expect(s, before)
+		}
 	case federation.NeedNodes:
 		s.readBack = func(ctx context.Context) (finding, error) { return readBackNodes(ctx, before) }
 	default:
@@ -76,6 +85,21 @@ func (r refresh) planOne(ctx context.Context, before *federation.Survey) *step {
 		s.warnings = []string{"hosts in its exclude file are decommissioned at once, and their containers are killed"}
 	}
 	return s
+}
+
+// expect makes a step's read-back hold the tree to the expected file. A file that Hadoop would throw away is not worth a
+// refresh; whether it would depends on the sub-cluster's resource types.
+func (r refresh) expect(s *step, before *federation.Survey) {
+	if !runsFair(before) {
+		s.warnings = append(s.warnings, "it does not run the Fair Scheduler, so it is not compared with "+r.ExpectName)
+		return
+	}
+	file, err := siteOf(before).Parse(r.Expect)
+	if err != nil {
+		s.refuse("allocations", "Hadoop would reject %s: %v", r.ExpectName, err)
+		return
+	}
+	s.readBack = func(ctx context.Context) (finding, error) { return readBackQueues(ctx, before, file) }
 }
 
 func (r refresh) subject() string {
@@ -111,17 +135,47 @@ func reservationWarnings(ctx context.Context, before *federation.Survey) []strin
 	return warnings
 }
 
-func readBackQueues(ctx context.Context, before *federation.Survey) (finding, error) {
+func readBackQueues(ctx context.Context, before *federation.Survey, expected *allocfile.File) (finding, error) {
 	after := before.Member.Fresh(ctx, federation.NeedQueues)
 	if after.Err != nil {
 		return finding{}, after.Err
 	}
-	changes := differences(api.QueueTable(), before.Queues, after.Queues, func(q *api.Queue) string { return q.Path },
-		"leaf", "policy", "weight", "min", "max", "max_apps", "steady_share", "reservable", "state", "capacity_mode", "labels")
+	changes := queueDifferences(before.Queues, after.Queues)
+	found := finding{message: "nothing changed in the queue tree"}
 	if len(changes) > 0 {
-		return changed(changes, "queue"), nil
+		found = changed(changes, "queue")
 	}
-	return finding{message: "nothing changed in the queue tree"}, nil
+	if expected == nil {
+		return found, nil
+	}
+	mismatches, complete := allocfile.Compare(expected, after.Queues)
+	switch {
+	case len(mismatches) > 0:
+		found = finding{verified: new(false)}
+		for _, mismatch := range mismatches {
+			found.details = append(found.details, api.CleanText(mismatch.String()))
+		}
+		found.message = "the tree differs from the file: " + firstOf(found.details)
+	case complete:
+		found.verified, found.message = new(true), "agrees with the file; "+found.message
+	default:
+		found.verified, found.message = nil, "tells too little to be compared with the file; "+found.message
+	}
+	return found, nil
+}
+
+func queueDifferences(before, after []*api.Queue) []string {
+	return differences(api.QueueTable(), configured(before), configured(after), (*api.Queue).GetPath,
+		"leaf", "policy", "weight", "min", "max", "max_apps", "steady_share", "reservable", "state", "capacity_mode", "labels")
+}
+
+// configured leaves out the queues of running reservations, which come and go and change by themselves.
+func configured(queues []*api.Queue) []*api.Queue {
+	reservable := map[string]bool{}
+	return keep(queues, func(queue *api.Queue) bool {
+		reservable[queue.Path] = queue.Reservable
+		return !reservable[queue.Parent]
+	})
 }
 
 func readBackNodes(ctx context.Context, before *federation.Survey) (finding, error) {
@@ -137,9 +191,12 @@ func readBackNodes(ctx context.Context, before *federation.Survey) (finding, err
 }
 
 func changed(changes []string, noun string) finding {
-	message := api.Count(len(changes), noun) + " changed: " + changes[0]
-	if len(changes) > 1 {
-		message += fmt.Sprintf("; and %d more", len(changes)-1)
+	return finding{verified: new(true), message: api.Count(len(changes), noun) + " changed: " + firstOf(changes), details: changes}
+}
+
+func firstOf(lines []string) string {
+	if len(lines) > 1 {
+		return fmt.Sprintf("%s; and %d more", lines[0], len(lines)-1)
 	}
-	return finding{verified: new(true), message: message, details: changes}
+	return lines[0]
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -47,29 +48,52 @@ func (s *Service) readFresh(ctx context.Context, query *api.Query, listing *list
 	if query.Kind == api.Kind_KIND_AUDIT {
 		return s.readAudit()
 	}
-	members, err := s.federation.Select(ctx, query.SubClusters)
+	router, err := s.federation.Router()
+	if query.Kind == api.Kind_KIND_POLICIES {
+		if err != nil {
+			return nil, err
+		}
+		return &reading{router: router.Fresh(ctx, federation.NeedPolicies)}, nil
+	}
+	listed, err := s.federation.Select(ctx, query.SubClusters)
 	if err != nil {
 		return nil, err
 	}
-	if members, err = inScope(members, query); err != nil {
+	members, inactive, err := inScope(listed, query)
+	if err != nil {
 		return nil, err
 	}
 	if query.Kind == api.Kind_KIND_QUEUE_ACCESS {
 		return readAccess(ctx, members, query.GetScope().GetUser()), nil
 	}
-	return &reading{surveys: surveyAll(ctx, members, listing.needs...)}, nil
+	from := &reading{inactive: inactive}
+	var routerRead sync.WaitGroup
+	if listing.policies && router != nil {
+		routerRead.Go(func() { from.router = router.Fresh(ctx, federation.NeedPolicies) })
+	}
+	from.surveys = surveyAll(ctx, members, listing.needs...)
+	routerRead.Wait()
+	if id := query.GetScope().GetApp(); id != "" {
+		if err := from.locateApp(ctx, id); err != nil {
+			return nil, err
+		}
+	}
+	return from, s.attachAllocations(from, listing)
 }
 
 // inScope leaves out the inactive members, unless they were named or their status is what is asked.
-func inScope(members []*federation.Member, query *api.Query) ([]*federation.Member, error) {
-	if len(query.SubClusters) > 0 || query.Kind == api.Kind_KIND_STATUS {
-		return members, nil
+func inScope(members []*federation.Member, query *api.Query) (asked []*federation.Member, inactive []*federation.Survey, err error) {
+	for _, member := range members {
+		if member.Active() || len(query.SubClusters) > 0 || query.Kind == api.Kind_KIND_STATUS {
+			asked = append(asked, member)
+		} else {
+			inactive = append(inactive, member.Latest(federation.NeedStatus))
+		}
 	}
-	active := keep(members, (*federation.Member).Active)
-	if len(active) == 0 {
-		return nil, errors.New("no sub-cluster is active; status lists the others")
+	if len(asked) == 0 {
+		return nil, nil, errors.New("no sub-cluster is active; status lists the others")
 	}
-	return active, nil
+	return asked, inactive, nil
 }
 
 // surveyAll reads every member at once. The surveys are by id, which a member may have only just told.
@@ -118,6 +142,9 @@ func sourcesOf(from *reading) []*api.Source {
 	sources := make([]*api.Source, len(from.surveys))
 	for i, survey := range from.surveys {
 		sources[i] = survey.Source()
+	}
+	if from.router != nil {
+		sources = append(sources, from.router.Source())
 	}
 	return sources
 }

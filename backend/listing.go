@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"yarndeck/backend/allocfile"
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
 	"yarndeck/backend/labels"
@@ -17,14 +18,23 @@ type reading struct {
 	// access holds each survey's rights, which depend on the user asked about and so are read by no poll.
 	access  map[*federation.Survey][]*api.QueueAccess
 	reports []*api.Report
+	// router is there for a listing that asks for it, where there is one; inactive holds the members left out of surveys.
+	router   *federation.Survey
+	inactive []*federation.Survey
+	// allocations holds the allocation file of each survey for which one is at hand.
+	allocations map[*federation.Survey]*allocfile.File
+	// ended is the application of Scope.app when it is not among the unfinished.
+	ended *api.App
 	// revision is equal in two readings for one query only if their rows are.
 	revision string
 }
 
 // listing is a query that has been understood.
 type listing struct {
-	needs  []federation.Need
-	choose func(*reading) selection
+	// needs are what is read of each sub-cluster; policies says that the Router is read too.
+	needs    []federation.Need
+	policies bool
+	choose   func(*reading) selection
 }
 
 // parseQuery is where each kind of row says what it is made from. Its errors are api.UsageErrors.
@@ -51,6 +61,16 @@ func parseQuery(query *api.Query) (*listing, error) {
 		return newListing(api.AuditTable(), query, auditRows(query.SubClusters))
 	case api.Kind_KIND_RESERVATION_PLANS:
 		return newListing(api.PlanTable(), query, gather(func(s *federation.Survey) []*api.ReservationPlan { return s.Plans }), federation.NeedPlans)
+	case api.Kind_KIND_RESERVATIONS:
+		return newListing(api.ReservationTable(), query, gather(reservationRows(scope)), federation.NeedPlans)
+	case api.Kind_KIND_POLICIES:
+		return withPolicies(newListing(api.PolicyTable(), query, policyRows))
+	case api.Kind_KIND_WAITS:
+		return newListing(api.WaitTable(), query, waitRows(scope), diagnosisNeeds()...)
+	case api.Kind_KIND_PROBLEMS:
+		return withPolicies(newListing(api.ProblemTable(), query, problemRows, diagnosisNeeds()...))
+	case api.Kind_KIND_DRAINS:
+		return newListing(api.DrainTable(), query, gather(drainRows), federation.NeedDrains, federation.NeedApps)
 	default:
 		return nil, usageError("the query names no kind of row")
 	}
@@ -69,6 +89,13 @@ func newListing[R api.Row](table *api.Table[R], query *api.Query, rows func(*rea
 		sort(all)
 		return &rowsOf[R]{table: table, rows: all, total: total}
 	}}, nil
+}
+
+func withPolicies(parsed *listing, err error) (*listing, error) {
+	if err == nil {
+		parsed.policies = true
+	}
+	return parsed, err
 }
 
 func parseOrder[R api.Row](table *api.Table[R], query *api.Query) (matches func(R) bool, sort func([]R), err error) {

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,14 +37,16 @@ func (s *Service) Plan(ctx context.Context, asked *api.PlanRequest) (*api.Report
 	if err != nil {
 		return nil, err
 	}
-	plan.decide(ctx, (*federation.Member).Silence)
-	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+	if err := plan.decide(ctx, (*federation.Member).Silence); err != nil {
+		return nil, err
 	}
 	report := plan.report()
 	switch {
 	case asked.DryRun:
 	case len(report.Violations) == 0 && slices.ContainsFunc(report.Outcomes, func(o *api.Outcome) bool { return !o.Result.Failed() }):
+		if kind, ok := request.kind.(pinnable); ok {
+			request.kind = kind.pinned(report.Outcomes)
+		}
 		report.PlanToken = s.previews.keep(plan)
 	default:
 		s.recordOrWarn(report)
@@ -53,7 +56,7 @@ func (s *Service) Plan(ctx context.Context, asked *api.PlanRequest) (*api.Report
 
 // address starts a plan: it finds the sub-clusters that the request is for, and checks that the caller may send it.
 func (s *Service) address(ctx context.Context, request *request, caller *Caller, sending bool) (*plan, error) {
-	members, err := s.federation.Select(ctx, request.subClusters)
+	members, err := s.membersFor(ctx, request)
 	if err != nil {
 		return nil, err
 	}
@@ -81,6 +84,17 @@ func (s *Service) address(ctx context.Context, request *request, caller *Caller,
 	return p, nil
 }
 
+func (s *Service) membersFor(ctx context.Context, request *request) ([]*federation.Member, error) {
+	if !request.kind.traits().router {
+		return s.federation.Select(ctx, request.subClusters)
+	}
+	if len(request.change.SubClusters) > 0 {
+		return nil, usageError("a policy belongs to the whole federation, so -s does not apply")
+	}
+	router, err := s.federation.Router()
+	return []*federation.Member{router}, err
+}
+
 func (p *plan) forbid(rule, message string) {
 	p.violations = append(p.violations, &api.Violation{Rule: rule, Message: message})
 }
@@ -90,7 +104,7 @@ func (p *plan) forbidden() bool {
 }
 
 // decide reads the targets and runs the rules. A member for which silence gives a cause is not asked.
-func (p *plan) decide(ctx context.Context, silence func(*federation.Member) error) {
+func (p *plan) decide(ctx context.Context, silence func(*federation.Member) error) error {
 	traits := p.request.kind.traits()
 	surveys := surveysByID(federation.FanOut(p.targets, func(member *federation.Member) *federation.Survey {
 		if cause := silence(member); cause != nil {
@@ -109,7 +123,12 @@ func (p *plan) decide(ctx context.Context, silence func(*federation.Member) erro
 		p.steps = append(p.steps, unreachableStep(survey))
 	}
 	if len(answered) == 0 {
-		return
+		return context.Cause(ctx)
+	}
+	if kind, ok := p.request.kind.(checked); ok {
+		if err := kind.check(answered); err != nil {
+			return err
+		}
 	}
 	steps, violations := p.request.kind.plan(ctx, answered)
 	if len(steps) == 0 {
@@ -121,6 +140,7 @@ func (p *plan) decide(ctx context.Context, silence func(*federation.Member) erro
 	if len(silent) > 0 && !traits.independent && !p.request.partial {
 		p.forbid("unreachable", api.Enumerate(silent)+" did not answer: name the others with -s, or give --partial")
 	}
+	return context.Cause(ctx)
 }
 
 func unreachableStep(survey *federation.Survey) *step {
@@ -136,10 +156,11 @@ func (p *plan) holdTo(preview *plan) {
 	if p.request.kind.traits().independent {
 		return
 	}
-	now, then := p.overwrites(), preview.overwrites()
-	for _, member := range p.targets {
-		if silence := p.silence(member); silence == nil && !proto.Equal(now[member], then[member]) {
-			p.forbid("plan-changed", member.ID()+" has changed since the preview: preview it again")
+	then := preview.overwrites()
+	for place, now := range p.overwrites() {
+		if !proto.Equal(now, then[place]) {
+			p.forbid("plan-changed", cmp.Or(place.subject, place.member.ID())+" has changed since the preview: preview it again")
+			return
 		}
 	}
 }
@@ -152,12 +173,17 @@ func memberSet(members []*federation.Member) map[*federation.Member]bool {
 	return set
 }
 
+type place struct {
+	member  *federation.Member
+	subject string
+}
+
 // overwrites returns each planned step's outcome with nothing left but its delta.
-func (p *plan) overwrites() map[*federation.Member]*api.Outcome {
-	deltas := map[*federation.Member]*api.Outcome{}
+func (p *plan) overwrites() map[place]*api.Outcome {
+	deltas := map[place]*api.Outcome{}
 	for _, step := range p.steps {
 		if step.planned() {
-			deltas[step.member] = &api.Outcome{Delta: step.outcome.Delta}
+			deltas[place{step.member, step.outcome.Subject}] = &api.Outcome{Delta: step.outcome.Delta}
 		}
 	}
 	return deltas
@@ -189,13 +215,22 @@ func (p *plan) report() *api.Report {
 		report.Warnings = append(report.Warnings, step.namedWarnings()...)
 		switch {
 		case len(step.violations) > 0:
-			outcome = &api.Outcome{SubCluster: id, Result: api.Result_RESULT_REFUSED, Message: step.violations[0].Message}
+			outcome = step.unsent(api.Result_RESULT_REFUSED, step.violations[0].Message)
 		case forbidden && (step.planned() || succeeded(outcome)):
-			outcome = &api.Outcome{SubCluster: id, Result: api.Result_RESULT_REFUSED, Message: "nothing was sent"}
+			outcome = step.unsent(api.Result_RESULT_REFUSED, "nothing was sent")
 		}
 		report.Outcomes = append(report.Outcomes, outcome)
 	}
 	return report
+}
+
+// unsent is the outcome of a step that changed nothing. It keeps the check, which explains a refused reservation.
+func (s *step) unsent(result api.Result, message string) *api.Outcome {
+	outcome := &api.Outcome{SubCluster: s.outcome.SubCluster, Subject: s.outcome.Subject, Result: result, Message: api.CleanText(message)}
+	if check := s.outcome.ReservationCheck; !check.GetAdmitted() {
+		outcome.ReservationCheck = check
+	}
+	return outcome
 }
 
 func (s *step) namedWarnings() []string {

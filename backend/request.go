@@ -21,9 +21,6 @@ type request struct {
 	all, partial bool
 }
 
-// resumable is a kind that plans differently once a part of it has been applied elsewhere.
-type resumable interface{ resumed() changeKind }
-
 func (s *Service) resolve(change *api.Change, caller *Caller) (*request, error) {
 	if change.GetAll() && len(change.SubClusters) > 0 {
 		return nil, usageError("give -s or --all, not both")
@@ -34,7 +31,7 @@ func (s *Service) resolve(change *api.Change, caller *Caller) (*request, error) 
 	case change.GetUndo() != nil:
 		return s.resolveUndo(proto.CloneOf(change), caller)
 	}
-	kind, err := kindOf(change)
+	kind, err := s.kindOf(change)
 	if err != nil {
 		return nil, err
 	}
@@ -49,7 +46,7 @@ func (s *Service) resolveRetry(change *api.Change, caller *Caller) (*request, er
 	if err != nil {
 		return nil, err
 	}
-	failed := subClustersOf(keep(entry.Outcomes, func(o *api.Outcome) bool { return o.Result.Failed() && named(change, o) }))
+	failed := keep(entry.Outcomes, func(o *api.Outcome) bool { return o.Result.Failed() && named(change, o) })
 	if len(failed) == 0 {
 		return nil, fmt.Errorf("change %d (%s) has no failed sub-cluster to retry", entry.Id, entry.Command)
 	}
@@ -59,10 +56,10 @@ func (s *Service) resolveRetry(change *api.Change, caller *Caller) (*request, er
 	}
 	// A change with a violation was sent nowhere, so all of it is tried again.
 	if len(entry.Violations) == 0 || len(change.SubClusters) > 0 {
-		again.subClusters = failed
+		again.subClusters = subClustersOf(failed)
 	}
-	if kind, ok := again.kind.(resumable); ok && slices.ContainsFunc(entry.Outcomes, succeeded) {
-		again.kind = kind.resumed()
+	if kind, ok := again.kind.(resumable); ok && slices.ContainsFunc(entry.Outcomes, reached) {
+		again.kind = kind.resumed(failed)
 	}
 	again.change, again.partial = change, again.partial || change.Partial
 	again.command = commandLine([]string{"retry", strconv.FormatUint(entry.Id, 10)}, change)
@@ -79,7 +76,7 @@ func (s *Service) resolveUndo(change *api.Change, caller *Caller) (*request, err
 		return nil, fmt.Errorf("change %d (%s) applied nothing that can be undone", entry.Id, entry.Command)
 	}
 	return &request{
-		change: change, command: commandLine([]string{"undo", strconv.FormatUint(entry.Id, 10)}, change), kind: inverseOf(done),
+		change: change, command: commandLine([]string{"undo", strconv.FormatUint(entry.Id, 10)}, change), kind: s.inverseOf(done),
 		subClusters: subClustersOf(done), partial: change.Partial,
 	}, nil
 }
@@ -109,10 +106,15 @@ func succeeded(outcome *api.Outcome) bool {
 	return outcome.Result == api.Result_RESULT_APPLIED || outcome.Result == api.Result_RESULT_UNCHANGED
 }
 
+// reached reports whether the change got as far as an outcome's sub-cluster, or had no need to.
+func reached(outcome *api.Outcome) bool {
+	return succeeded(outcome) || outcome.TookMs != nil
+}
+
 func subClustersOf(outcomes []*api.Outcome) []string {
 	ids := make([]string, len(outcomes))
 	for i, outcome := range outcomes {
 		ids[i] = outcome.SubCluster
 	}
-	return ids
+	return slices.Compact(ids)
 }

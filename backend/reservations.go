@@ -1,8 +1,8 @@
 package backend
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -22,45 +22,68 @@ func (s *Service) CheckReservation(ctx context.Context, request *api.Reservation
 	if err != nil {
 		return nil, err
 	}
-	plan, reservable, err := findPlan(from.surveys, request.Queue)
+	_, plan, err := findPlan(from.surveys, request.Queue)
 	if err != nil {
 		return nil, err
 	}
-	check := reservation.Check(plan, request.Definition, time.Now())
-	if plan == nil {
-		check.Queue = api.CleanText(request.Queue)
-		check.Warnings = append(check.Warnings, reservable)
-		if len(from.surveys) == 1 {
-			check.SubCluster = from.surveys[0].ID
+	for _, survey := range from.surveys {
+		// A silent sub-cluster may be the one meant.
+		if survey.Err != nil && len(from.surveys) > 1 {
+			return nil, fmt.Errorf("%s: %w; name the sub-cluster to check on with -s", survey.ID, survey.Err)
+		} else if survey.Err != nil {
+			return nil, fmt.Errorf("%s: %w", survey.ID, survey.Err)
 		}
 	}
-	return check, nil
+	if plan == nil {
+		return checkWithoutPlan(from.surveys, request.Queue, request.Definition), nil
+	}
+	return reservation.Prepare(plan).Check(request.Definition, time.Now(), reservation.Asker{User: s.options.User}), nil
 }
 
-// findPlan returns the one plan for a queue among the surveys, or nil and a line on the plans that there are. A silent
-// sub-cluster is an error, since it may be the one meant.
-func findPlan(surveys []*federation.Survey, queue string) (found *api.ReservationPlan, others string, err error) {
-	var holders, reservable []string
+// findPlan returns the one plan for a queue and its sub-cluster, or nils. Several are an api.UsageError.
+func findPlan(surveys []*federation.Survey, queue string) (holder *federation.Survey, found *api.ReservationPlan, err error) {
+	var matches []string
 	for _, survey := range surveys {
 		for _, plan := range survey.Plans {
-			reservable = append(reservable, plan.Queue+" on "+survey.ID)
-			if plan.Queue == queue || plan.Queue == "root."+queue || !strings.Contains(queue, ".") && strings.HasSuffix(plan.Queue, "."+queue) {
-				found, holders = plan, append(holders, survey.ID)
+			if namesQueue(queue, plan.Queue) {
+				holder, found, matches = survey, plan, append(matches, plan.Queue+" on "+survey.ID)
 			}
 		}
 	}
-	if len(holders) > 1 {
-		return nil, "", usageError(fmt.Sprintf("%s is reservable on %s: name one with -s", queue, api.Enumerate(holders)))
+	if len(matches) > 1 {
+		return nil, nil, usageError(fmt.Sprintf("%s could be %s: name the sub-cluster with -s, and the queue in full", queue, api.Enumerate(matches)))
 	}
+	return holder, found, nil
+}
+
+// namesQueue reports whether typed is a queue's path, with or without "root.", or its last name.
+func namesQueue(typed, path string) bool {
+	return typed == path || "root."+typed == path || !strings.Contains(typed, ".") && strings.HasSuffix(path, "."+typed)
+}
+
+// checkWithoutPlan reports all that can be known to be wrong with a request for a queue that is not reservable.
+func checkWithoutPlan(surveys []*federation.Survey, queue string, definition *api.ReservationDefinition) *api.ReservationCheck {
+	var ids, reservable []string
 	for _, survey := range surveys {
-		if survey.Err != nil && len(surveys) > 1 {
-			return nil, "", fmt.Errorf("%s: %w; name the sub-cluster to check on with -s", survey.ID, survey.Err)
-		} else if survey.Err != nil {
-			return nil, "", errors.New(survey.ID + ": " + survey.Err.Error())
+		ids = append(ids, survey.ID)
+		for _, plan := range survey.Plans {
+			reservable = append(reservable, plan.Queue+" on "+survey.ID)
 		}
 	}
-	if len(reservable) == 0 {
-		return nil, "no queue is reservable here", nil
+	check := reservation.Prepare(nil).Check(definition, time.Now(), reservation.Asker{})
+	check.SubCluster, check.Queue = strings.Join(ids, ","), api.CleanText(queue)
+	check.Violations[0].Message = fmt.Sprintf("%q is not a reservable queue; reservable: %s", check.Queue, cmp.Or(api.Enumerate(reservable), "none"))
+	return check
+}
+
+func reservationRows(scope *api.Scope) func(*federation.Survey) []*api.Reservation {
+	return func(survey *federation.Survey) (rows []*api.Reservation) {
+		inQueue := subtreeTest(scope.Queue)
+		for _, plan := range survey.Plans {
+			if inQueue(plan.Queue) {
+				rows = append(rows, plan.Reservations...)
+			}
+		}
+		return rows
 	}
-	return found, "reservable: " + api.Enumerate(reservable), nil
 }

@@ -24,6 +24,8 @@ const DefaultTimeout = 10 * time.Second
 // Options say what a Service works on.
 type Options struct {
 	Directory federation.Directory
+	// Policies is nil where there is no Router.
+	Policies federation.PolicyStore
 	// Stage is set when the federation is only simulated.
 	Stage federation.Stage
 	Trail *store.Trail
@@ -33,6 +35,9 @@ type Options struct {
 	// ReadOnlyReason, when set, refuses every change from every caller.
 	ReadOnlyReason string
 	Timeout        time.Duration
+	// User is who yarndeck is to YARN, whoever the caller is.
+	User        string
+	Allocations []api.AllocationCopy
 }
 
 // Service implements api.DeckServer. Any number of callers share its polls.
@@ -44,6 +49,8 @@ type Service struct {
 	audit      *auditLog
 	indexes    indexes
 	previews   previews
+	prepared   preparedPlans
+	parsed     parsedAllocations
 	server     *server
 
 	// editing is held from the plan to the read-back of a change that overwrites values, so that two do not interleave.
@@ -55,6 +62,7 @@ func New(options Options) *Service {
 	s := &Service{options: options, audit: &auditLog{trail: options.Trail}}
 	s.federation = federation.New(options.Directory, federation.Options{
 		Timeout:      cmp.Or(options.Timeout, DefaultTimeout),
+		Policies:     options.Policies,
 		FinishQueues: fairshare.Rank,
 	})
 	s.server = newServer(s)

@@ -98,6 +98,8 @@ type watcher struct {
 	// polled holds the function that stops the watch on each member, for needs.
 	polled map[*federation.Member]func()
 	needs  []federation.Need
+	// stopRouter is set while the Router is watched.
+	stopRouter func()
 
 	reading *reading
 	// chosen is the index's selection, and shown the same in the order that is being held, if one is.
@@ -111,6 +113,9 @@ func (w *watcher) ask(query *api.Query) {
 	if query.Reload {
 		for member := range w.polled {
 			member.Reload()
+		}
+		if w.reading != nil && w.reading.router != nil {
+			w.reading.router.Member.Reload()
 		}
 	}
 	if w.index != nil && w.index.key == indexKey(query) {
@@ -139,7 +144,7 @@ func (w *watcher) update() <-chan time.Time {
 		return nil
 	}
 	started := time.Now()
-	if w.query.Hold != api.Hold_HOLD_PAUSE || w.reading == nil || slices.ContainsFunc(w.reading.surveys, awaited) {
+	if w.query.Hold != api.Hold_HOLD_PAUSE || w.reading == nil || w.reading.awaited() {
 		if w.reading, w.err = w.read(); w.reading == nil {
 			w.chosen, w.shown = nil, nil
 			return nil
@@ -156,13 +161,16 @@ func (w *watcher) update() <-chan time.Time {
 		w.shown = chosen.inOrderOf(w.shown)
 	}
 	w.chosen, w.err = chosen, nil
-	if slices.ContainsFunc(w.reading.surveys, awaited) {
+	if w.reading.awaited() {
 		return time.After(time.Since(started)) // first answers are shown as soon as they come
 	}
 	return time.After(max(shortestCalm, calmFactor*time.Since(started)))
 }
 
-func awaited(survey *federation.Survey) bool { return survey.AsOf.IsZero() && survey.Err == nil }
+// awaited reports whether some source has yet to give its first answer.
+func (r *reading) awaited() bool {
+	return slices.ContainsFunc(sourcesOf(r), func(source *api.Source) bool { return source.AsOfMs == 0 && source.Error == "" })
+}
 
 // read returns what is known now, and keeps it polled. The reading is nil until the members are known.
 func (w *watcher) read() (*reading, error) {
@@ -170,6 +178,32 @@ func (w *watcher) read() (*reading, error) {
 		w.poll(nil)
 		return w.service.readAudit()
 	}
+	from := &reading{}
+	router, err := w.service.federation.Router()
+	if w.watchRouter(router); w.stopRouter != nil {
+		from.router = router.Latest(federation.NeedPolicies)
+		from.revision = fmt.Sprintln(from.router.Revision)
+	}
+	if w.query.Kind == api.Kind_KIND_POLICIES {
+		if w.poll(nil); err != nil {
+			return nil, err
+		}
+		return from, nil
+	}
+	return w.readMembers(from)
+}
+
+func (w *watcher) watchRouter(router *federation.Member) {
+	switch wanted := router != nil && w.index.listing.policies; {
+	case wanted && w.stopRouter == nil:
+		w.stopRouter = router.Watch(w.wake, federation.NeedPolicies)
+	case !wanted && w.stopRouter != nil:
+		w.stopRouter()
+		w.stopRouter = nil
+	}
+}
+
+func (w *watcher) readMembers(from *reading) (*reading, error) {
 	members, listed, err := w.service.federation.Known()
 	if !listed {
 		return nil, err
@@ -180,18 +214,20 @@ func (w *watcher) read() (*reading, error) {
 		w.poll(keep(members, func(m *federation.Member) bool { return !m.Named() }))
 		return nil, err
 	}
-	if picked, err = inScope(picked, w.query); err != nil {
+	if picked, from.inactive, err = inScope(picked, w.query); err != nil {
 		return nil, err
 	}
 	w.poll(picked)
-	from := &reading{}
 	var revision strings.Builder
 	for _, member := range picked {
 		survey := member.Latest(w.needs...)
 		from.surveys = append(from.surveys, survey)
-		fmt.Fprintf(&revision, "%p %s %s %d\n", member, survey.ID, member.State(), survey.Revision)
+		fmt.Fprintf(&revision, "%p %s %s %d %t\n", member, survey.ID, member.State(), survey.Revision, survey.Err == nil)
 	}
-	from.revision = revision.String()
+	from.revision += revision.String()
+	if err := w.service.attachAllocations(from, w.index.listing); err != nil {
+		return nil, err
+	}
 	return from, nil
 }
 
@@ -229,6 +265,7 @@ func (w *watcher) page() *api.Page {
 }
 
 func (w *watcher) close() {
+	w.watchRouter(nil)
 	for _, stop := range w.polled {
 		stop()
 	}

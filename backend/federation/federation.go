@@ -21,6 +21,8 @@ const namesakeGrace = time.Second
 type Options struct {
 	// Timeout limits each call to each sub-cluster.
 	Timeout time.Duration
+	// Policies is nil where the sub-clusters were named one by one, with no Router.
+	Policies PolicyStore
 	// FinishQueues completes a sub-cluster's queue rows before they are published.
 	FinishQueues func([]*api.Queue)
 }
@@ -29,6 +31,7 @@ type Options struct {
 type Federation struct {
 	options Options
 	roster  *feed[[]*Member]
+	router  *Member
 	naming  sync.Mutex
 }
 
@@ -46,7 +49,18 @@ func New(directory Directory, options Options) *Federation {
 		}
 		return f.enrol(listings), nil
 	})
+	if options.Policies != nil {
+		f.router = newRouter(f)
+	}
 	return f
+}
+
+// Router returns the member to ask for NeedPolicies, or an api.UsageError where there is none.
+func (f *Federation) Router() (*Member, error) {
+	if f.router == nil {
+		return nil, &api.UsageError{Message: "routing policies are kept by the Router: name it with --router, or the site files with --conf"}
+	}
+	return f.router, nil
 }
 
 // enrol keeps the members that are listed again, and with them their snapshots and history.
@@ -108,6 +122,14 @@ func (f *Federation) claim(claimant *Member, name string) error {
 func (f *Federation) Known() (members []*Member, listed bool, err error) {
 	roster := f.roster.latest.Load()
 	return byID(roster.data), roster.revision > 0, roster.err
+}
+
+// Glance returns every member by id: as last listed while the list is watched, and otherwise afresh.
+func (f *Federation) Glance(ctx context.Context) ([]*Member, error) {
+	if members, listed, _ := f.Known(); listed && f.roster.watched() {
+		return members, nil
+	}
+	return f.Select(ctx, nil)
 }
 
 // Watch keeps the list of members up to date, and signals wake after each listing, until stop is called.

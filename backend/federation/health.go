@@ -68,7 +68,10 @@ func (m *Member) describe(reported *api.Status, poll *snapshot[part]) *api.Statu
 // it once more. It is nil when nobody polls, since the knowledge could then be of any age.
 func (m *Member) Silence() error {
 	status := m.feeds[NeedStatus]
-	if err := status.latest.Load().err; status.watched() && errors.Is(err, ErrTimeout) {
+	if status == nil || !status.watched() {
+		return nil
+	}
+	if err := status.latest.Load().err; errors.Is(err, ErrTimeout) {
 		return err
 	}
 	return nil

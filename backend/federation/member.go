@@ -4,17 +4,21 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"time"
 
 	"yarndeck/backend/api"
 )
 
+// RouterID is the id under which the Router is a source of rows and has outcomes.
+const RouterID = "router"
+
 // Member is one sub-cluster of a federation, with its polls.
 type Member struct {
-	// SubCluster is for calls made through Read or Call.
+	// SubCluster is for calls made through Read or Call. The Router has none.
 	SubCluster SubCluster
 
 	federation *Federation
-	feeds      [needCount]*feed[part]
+	feeds      map[Need]*feed[part]
 	naming     *feed[string]
 	// alias is what the member is called until it has told its name, and it answers to it ever after.
 	alias string
@@ -32,6 +36,18 @@ func newMember(f *Federation, listing Listing, alias string) *Member {
 	m.id = m.alias
 	m.naming = newFeed(pace{}, m.askName)
 	m.openFeeds(f.options.FinishQueues)
+	return m
+}
+
+// newRouter makes the member that stands for the keeper of the policies, which are all that it can be asked for.
+func newRouter(f *Federation) *Member {
+	m := &Member{federation: f, alias: RouterID, id: RouterID, named: true}
+	m.feeds = map[Need]*feed[part]{
+		NeedPolicies: partFeed(m, 5*time.Second, f.options.Policies.Policies, func(book *api.PolicyBook, _ string) part {
+			stampAndSort(book.Policies, (*api.Policy).GetQueue)
+			return func(s *Survey) { s.Policies = book }
+		}),
+	}
 	return m
 }
 

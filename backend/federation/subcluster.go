@@ -19,6 +19,8 @@ type SubCluster interface {
 	Reader
 	LabelEditor
 	Refresher
+	Booker
+	Operator
 }
 
 // Reader is the part of a sub-cluster that changes nothing.

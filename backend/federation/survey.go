@@ -2,7 +2,6 @@ package federation
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -21,8 +20,13 @@ const (
 	NeedApps
 	// NeedAllApps fills Apps with the finished ones too.
 	NeedAllApps
+	// NeedWantingApps fills Apps with the unfinished ones and their requests.
+	NeedWantingApps
 	NeedPlans
-	needCount
+	NeedDrains
+	NeedAllocations
+	// NeedPolicies is the Router's only need, and no other member's.
+	NeedPolicies
 )
 
 // Survey is what is known of one sub-cluster. Its messages and slices are shared, and must not be changed.
@@ -38,6 +42,10 @@ type Survey struct {
 	Labels *api.LabelBook
 	Apps   []*api.App
 	Plans  []*api.ReservationPlan
+	Drains []Drain
+	// Allocations is nil unless the sub-cluster is an AllocationKeeper.
+	Allocations []byte
+	Policies    *api.PolicyBook
 
 	// AsOf dates the oldest part. It is zero while any part has never been read.
 	AsOf time.Time
@@ -45,6 +53,12 @@ type Survey struct {
 	Err error
 	// Revision differs between two surveys of the same member and needs whenever their rows may.
 	Revision uint64
+}
+
+// Drain is a node that is being decommissioned, and the ids of the applications on it.
+type Drain struct {
+	Node *api.Node
+	Apps []string
 }
 
 // Source tells a front end how far to trust the survey's rows.
@@ -63,78 +77,6 @@ func epochMs(at time.Time) int64 {
 	return at.UnixMilli()
 }
 
-// part puts one feed's data into a survey.
-type part func(*Survey)
-
-func (m *Member) openFeeds(finishQueues func([]*api.Queue)) {
-	cluster := m.SubCluster
-	apps := func(which AppSet) *feed[part] {
-		read := func(ctx context.Context) ([]*api.App, error) { return cluster.Apps(ctx, which) }
-		return partFeed(m, 3*time.Second, read, func(apps []*api.App, id string) part {
-			stampAndSort(apps, func(app *api.App) string { app.SubCluster = id; return app.Id })
-			return func(s *Survey) { s.Apps = apps }
-		})
-	}
-	m.feeds = [needCount]*feed[part]{
-		NeedStatus: partFeed(m, 2*time.Second, cluster.Status, func(status *api.Status, _ string) part {
-			return func(s *Survey) { s.Status = status }
-		}),
-		NeedQueues: partFeed(m, 2*time.Second, cluster.Queues, func(queues []*api.Queue, id string) part {
-			for _, queue := range queues {
-				queue.SubCluster = id
-			}
-			finishQueues(queues)
-			return func(s *Survey) { s.Queues = queues }
-		}),
-		NeedNodes: partFeed(m, 3*time.Second, cluster.Nodes, func(nodes []*api.Node, id string) part {
-			stampAndSort(nodes, func(node *api.Node) string { node.SubCluster = id; return node.Id })
-			return func(s *Survey) { s.Nodes = nodes }
-		}),
-		NeedLabels: partFeed(m, 3*time.Second, cluster.Labels, func(book *api.LabelBook, _ string) part {
-			return func(s *Survey) { s.Labels = book }
-		}),
-		NeedApps:    apps(UnfinishedApps),
-		NeedAllApps: apps(AllApps),
-		NeedPlans: partFeed(m, 5*time.Second, cluster.Plans, func(plans []*api.ReservationPlan, id string) part {
-			stampAndSort(plans, func(plan *api.ReservationPlan) string {
-				plan.SubCluster = id
-				stampAndSort(plan.Reservations, func(r *api.Reservation) string { r.SubCluster = id; return r.Id })
-				return plan.Queue
-			})
-			return func(s *Survey) { s.Plans = plans }
-		}),
-	}
-	// The status poll is what notices a silent ResourceManager, so it backs off less than the others.
-	m.feeds[NeedStatus].pace.longest = 10 * time.Second
-	m.feeds[NeedStatus].published = m.notePoll
-}
-
-func partFeed[T any](m *Member, every time.Duration, read func(context.Context) (T, error), finish func(T, string) part) *feed[part] {
-	return newFeed(pace{shortest: every, longest: time.Minute}, func(ctx context.Context) (part, error) {
-		data, err := Read(ctx, m, read)
-		if err != nil {
-			return nil, err
-		}
-		return finish(data, m.ID()), nil
-	})
-}
-
-// stampAndSort orders rows by the key that stamp returns. Stamp is called once for each row.
-func stampAndSort[R api.Row](rows []R, stamp func(R) string) {
-	type keyed struct {
-		key string
-		row R
-	}
-	pairs := make([]keyed, len(rows))
-	for i, row := range rows {
-		pairs[i] = keyed{stamp(row), row}
-	}
-	slices.SortFunc(pairs, func(a, b keyed) int { return api.CompareNatural(a.key, b.key) })
-	for i, pair := range pairs {
-		rows[i] = pair.row
-	}
-}
-
 // Latest returns what has been read so far, without waiting.
 func (m *Member) Latest(needs ...Need) *Survey {
 	snapshots := make([]*snapshot[part], len(needs))
@@ -147,6 +89,16 @@ func (m *Member) Latest(needs ...Need) *Survey {
 // Fresh reads all that is needed at once, within one timeout.
 func (m *Member) Fresh(ctx context.Context, needs ...Need) *Survey {
 	return m.assemble(needs, FanOut(needs, func(need Need) *snapshot[part] { return m.feeds[need].fresh(ctx) }))
+}
+
+// Glance is Latest for what is being polled, and Fresh for the rest.
+func (m *Member) Glance(ctx context.Context, needs ...Need) *Survey {
+	return m.assemble(needs, FanOut(needs, func(need Need) *snapshot[part] {
+		if latest := m.feeds[need].latest.Load(); latest.serial > 0 && m.feeds[need].watched() {
+			return latest
+		}
+		return m.feeds[need].fresh(ctx)
+	}))
 }
 
 func (m *Member) assemble(needs []Need, snapshots []*snapshot[part]) *Survey {

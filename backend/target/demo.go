@@ -26,7 +26,7 @@ func openDemo(s setting) (*opened, error) {
 		running.Go(func() { demo.Run(ctx) })
 	}
 	return &opened{
-		options: backend.Options{Directory: demo, Stage: demo, Target: name},
+		options: backend.Options{Directory: demo, Policies: demo, Stage: demo, Target: name},
 		trail:   "demo " + scenario.Key(),
 		flags:   flags,
 		close:   func() { stop(); running.Wait() },

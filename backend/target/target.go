@@ -61,6 +61,7 @@ func Open(target api.Target, getenv func(string) string) (*Backend, error) {
 		return nil, err
 	}
 	made.options.Trail, made.options.Timeout = state.Trail(made.trail), target.Timeout
+	made.options.User, made.options.Allocations = target.User, target.Allocations
 	made.options.TargetFlags = api.ShellWords(append(made.flags, flags...)...)
 	if target.ReadOnly {
 		made.options.ReadOnlyReason = "yarndeck was started with --read-only"

@@ -1,0 +1,189 @@
+package backend
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"google.golang.org/protobuf/proto"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+)
+
+// stepsAtOnce limits the requests in flight to one ResourceManager, whose handlers its users need too.
+const stepsAtOnce = 8
+
+// news is what a running step has to tell: warnings before it sends, or its outcome.
+type news struct {
+	index    int
+	outcome  *api.Outcome
+	warnings []string
+}
+
+// carryOut runs the planned steps, all sub-clusters at once, and publishes the report, which has an outcome for each
+// step, as they end. Cancelling ctx stops only the steps that have yet to be decided.
+func (p *plan) carryOut(ctx context.Context, report *api.Report, publish func(*api.Report)) {
+	lanes := map[*federation.Member][]int{}
+	for i, step := range p.steps {
+		if step.planned() {
+			lanes[step.member] = append(lanes[step.member], i)
+		}
+	}
+	updates := make(chan news, 2*len(p.steps))
+	var running sync.WaitGroup
+	for member, indexes := range lanes {
+		running.Go(func() {
+			p.runLane(ctx, indexes, updates)
+			member.Reload()
+		})
+	}
+	go func() { running.Wait(); close(updates) }()
+
+	// A report of thousands of outcomes is costly to send, so the longer it is, the less often it is.
+	stride, unpublished := 1+len(p.steps)/100, 0
+	for update := range updates {
+		report.Warnings = append(report.Warnings, update.warnings...)
+		if update.outcome != nil {
+			report.Outcomes[update.index] = update.outcome
+		}
+		if unpublished++; unpublished >= stride && len(updates) == 0 {
+			publish(report)
+			unpublished = 0
+		}
+	}
+}
+
+// runLane runs one sub-cluster's steps. Once one has timed out, those not yet begun are not sent.
+func (p *plan) runLane(ctx context.Context, indexes []int, updates chan<- news) {
+	var silence atomic.Pointer[error]
+	var running sync.WaitGroup
+	turns := make(chan struct{}, stepsAtOnce)
+	for _, i := range indexes {
+		turns <- struct{}{}
+		running.Go(func() {
+			defer func() { <-turns }()
+			step, started := p.steps[i], time.Now()
+			if cause := silence.Load(); cause != nil {
+				updates <- news{index: i, outcome: step.unsent(api.Result_RESULT_UNREACHABLE, (*cause).Error())}
+				return
+			}
+			if step.sends == nil {
+				if step = p.decideOne(ctx, step.member); len(step.warnings) > 0 {
+					updates <- news{warnings: step.namedWarnings()}
+				}
+			}
+			outcome, err := step.run(context.WithoutCancel(ctx))
+			if errors.Is(err, federation.ErrTimeout) {
+				silence.Store(&err)
+			}
+			outcome.TookMs = new(float64(time.Since(started).Microseconds()) / 1000)
+			updates <- news{index: i, outcome: outcome}
+		})
+	}
+	running.Wait()
+}
+
+func (p *plan) decideOne(ctx context.Context, member *federation.Member) *step {
+	survey := member.Fresh(ctx, p.request.kind.traits().needs...)
+	if survey.Err != nil {
+		return unreachableStep(survey)
+	}
+	steps, _ := p.request.kind.plan(ctx, []*federation.Survey{survey}) // an independent kind has one step, which holds any violation
+	return steps[0]
+}
+
+// run sends a step and reads it back. YARN has no compare-and-set, so where the read-back can tell, it decides. The
+// error is the one that the outcome tells of.
+func (s *step) run(ctx context.Context) (*api.Outcome, error) {
+	if len(s.violations) > 0 {
+		return s.unsent(api.Result_RESULT_REFUSED, s.violations[0].Message), nil
+	}
+	if !s.planned() {
+		return s.outcome, nil
+	}
+	accepted, err := s.send(ctx)
+	outcome := proto.CloneOf(s.outcome)
+	switch {
+	case err == nil:
+		outcome.Result = api.Result_RESULT_APPLIED
+	case errors.Is(err, federation.ErrUnanswered):
+		outcome.Result = api.Result_RESULT_UNKNOWN
+		return s.settleDoubt(ctx, outcome, "sent, but ", err), err
+	case accepted > 0:
+		outcome.Result, outcome.Verified = api.Result_RESULT_MISMATCH, new(false)
+		return s.settleDoubt(ctx, outcome, "applied in part: ", err), err
+	case errors.Is(err, federation.ErrUnreachable):
+		return s.unsent(api.Result_RESULT_UNREACHABLE, err.Error()), err
+	default:
+		return s.unsent(api.Result_RESULT_REFUSED, err.Error()), err
+	}
+	found, err := s.readBack(ctx)
+	if err != nil {
+		outcome.Message = "accepted, but it could not be read back: " + api.CleanText(err.Error())
+		return outcome, err
+	}
+	found.enter(outcome)
+	return outcome, nil
+}
+
+func (s *step) send(ctx context.Context) (accepted int, err error) {
+	for i, send := range s.sends {
+		if err := s.member.Call(ctx, send); err != nil {
+			return i, err
+		}
+	}
+	return len(s.sends), nil
+}
+
+// settleDoubt is for a step that was sent without an answer, or accepted in part. One that timed out is not asked again.
+func (s *step) settleDoubt(ctx context.Context, outcome *api.Outcome, lead string, cause error) *api.Outcome {
+	if !errors.Is(cause, federation.ErrTimeout) {
+		if found, err := s.readBack(ctx); err == nil && found.verified != nil && *found.verified {
+			outcome.Result = api.Result_RESULT_APPLIED
+			found.enter(outcome)
+			return outcome
+		}
+	}
+	outcome.Message = lead + api.CleanText(cause.Error())
+	return outcome
+}
+
+func (f finding) enter(outcome *api.Outcome) {
+	switch outcome.Verified = f.verified; {
+	case f.moot:
+		outcome.Result = api.Result_RESULT_UNCHANGED
+	case f.verified != nil && !*f.verified:
+		outcome.Result = api.Result_RESULT_MISMATCH
+	}
+	if f.message != "" {
+		outcome.Message, outcome.Details = api.CleanText(f.message), f.details
+	}
+}
+
+// settlingTime is how long a ResourceManager is given to act on a request that it queues as an event.
+const settlingTime = 5 * time.Second
+
+// settled repeats a read-back until it shows the change, or settlingTime has passed.
+func settled(readBack func(context.Context) (finding, error)) func(context.Context) (finding, error) {
+	return func(ctx context.Context) (finding, error) {
+		started := time.Now()
+		for pause := 10 * time.Millisecond; ; pause = min(2*pause, time.Second) {
+			found, err := readBack(ctx)
+			if err != nil || found.verified == nil || *found.verified || time.Since(started) >= settlingTime {
+				return found, err
+			}
+			time.Sleep(pause)
+		}
+	}
+}
+
+// shows is the finding of a read-back that can tell. What it saw instead is told only when that is not the change.
+func shows(changed bool, instead string) finding {
+	if changed {
+		return finding{verified: new(true)}
+	}
+	return finding{verified: new(false), message: "accepted, but " + instead}
+}

@@ -1,0 +1,233 @@
+package backend
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+)
+
+// mostLookups limits the ids that are asked for one by one, because they are not among the unfinished applications.
+const mostLookups = 100
+
+// appAction is what is done to each chosen application.
+type appAction interface {
+	// arguments is the command line, given the words that choose the applications.
+	arguments(choice []string) []string
+	needs() []federation.Need
+	// on returns the planner of the action's steps on one sub-cluster.
+	on(survey *federation.Survey) func(*api.App) *step
+}
+
+// appChange applies an action to the applications that were named, or that match a filter.
+type appChange struct {
+	action  appAction
+	ids     []string
+	filter  string
+	matches func(*api.App) bool
+	// settled is nil until a preview or a first try has chosen the applications. The choice is then made again only on
+	// the sub-clusters in unasked, which did not answer at the time.
+	settled map[string]bool
+	unasked []string
+}
+
+func newAppChange(choice *api.AppChoice, action appAction) (changeKind, error) {
+	change := appChange{action: action, filter: choice.GetFilter()}
+	for _, id := range choice.GetIds() {
+		change.ids = append(change.ids, strings.TrimSpace(id))
+	}
+	slices.SortFunc(change.ids, api.CompareNatural)
+	change.ids = slices.Compact(change.ids)
+	// A filter of no words matches everything, which must not happen because a script's variable was empty.
+	if (len(change.ids) == 0) == (strings.Trim(change.filter, " \t!\"") == "") {
+		return nil, usageError("name the applications by id, or with a filter, and not both")
+	}
+	var err error
+	if change.matches, err = api.AppTable().Filter(change.filter); err != nil {
+		return nil, usageError(err.Error())
+	}
+	if len(change.ids) > 0 {
+		change.matches = func(app *api.App) bool {
+			_, named := slices.BinarySearchFunc(change.ids, app.Id, api.CompareNatural)
+			return named
+		}
+	}
+	return change, nil
+}
+
+func (c appChange) traits() traits { return traits{needs: c.action.needs()} }
+
+func (c appChange) arguments() []string {
+	if len(c.ids) > 0 {
+		return c.action.arguments(c.ids)
+	}
+	return c.action.arguments([]string{"--filter", c.filter})
+}
+
+func (c appChange) resumed(failed []*api.Outcome) changeKind { return c.pinned(failed) }
+
+func (c appChange) pinned(outcomes []*api.Outcome) changeKind {
+	c.settled, c.unasked = map[string]bool{}, nil
+	for _, outcome := range outcomes {
+		if outcome.Subject != "" {
+			c.settled[outcome.Subject] = true
+		} else if outcome.Result == api.Result_RESULT_UNREACHABLE {
+			c.unasked = append(c.unasked, outcome.SubCluster)
+		}
+	}
+	return c
+}
+
+func (c appChange) plan(ctx context.Context, surveys []*federation.Survey) (steps []*step, violations []*api.Violation) {
+	found := map[string]bool{}
+	for _, survey := range surveys {
+		choose := c.settled == nil || slices.ContainsFunc(c.unasked, survey.Member.AnswersTo)
+		planApp := c.action.on(survey)
+		for _, app := range survey.Apps {
+			if c.settled[app.Id] || choose && c.matches(app) {
+				steps, found[app.Id] = append(steps, planApp(app)), true
+			}
+		}
+	}
+	if c.settled != nil {
+		return steps, nil // the others have ended since
+	}
+	missing := slices.DeleteFunc(slices.Clone(c.ids), func(id string) bool { return found[id] })
+	if len(missing) > mostLookups {
+		return steps, []*api.Violation{violation("unknown-application", "%s are not unfinished applications", api.Enumerate(missing))}
+	}
+	for _, id := range missing {
+		if survey, app, err := lookUpApp(ctx, surveys, id); err != nil {
+			violations = append(violations, violation("unknown-application", "%v", err))
+		} else {
+			steps = append(steps, c.action.on(survey)(app))
+		}
+	}
+	return steps, violations
+}
+
+func ended(app *api.App) bool { return !slices.Contains(api.UnfinishedAppStates(), app.State) }
+
+func readApp(ctx context.Context, member *federation.Member, id string) (*api.App, error) {
+	return federation.Read(ctx, member, func(ctx context.Context) (*api.App, error) { return member.SubCluster.App(ctx, id) })
+}
+
+type killApp struct{}
+
+func (killApp) arguments(choice []string) []string {
+	return append([]string{"apps", "kill"}, choice...)
+}
+func (killApp) needs() []federation.Need { return []federation.Need{federation.NeedApps} }
+
+func (killApp) on(survey *federation.Survey) func(*api.App) *step {
+	member := survey.Member
+	return func(app *api.App) *step {
+		if ended(app) {
+			return alreadySo(member, app.Id, "is "+app.State+" already")
+		}
+		s := newStep(member, api.Result_RESULT_PLANNED, app.Name+", "+app.User+"'s in "+app.Queue).about(app.Id)
+		s.sends = append(s.sends, func(ctx context.Context) error { return member.SubCluster.KillApp(ctx, app.Id) })
+		s.readBack = settled(func(ctx context.Context) (finding, error) {
+			after, err := readApp(ctx, member, app.Id)
+			switch {
+			case err != nil || after == nil:
+				return finding{}, err
+			case ended(after) && after.State != api.AppKilled:
+				return finding{verified: new(true), moot: true, message: "it ended as " + after.State + " before it could be killed"}, nil
+			}
+			return shows(ended(after), "it is still "+after.State), nil
+		})
+		return s
+	}
+}
+
+type moveApp struct{ queue string }
+
+func (m moveApp) arguments(choice []string) []string {
+	return slices.Concat([]string{"apps", "move"}, choice, []string{m.queue})
+}
+
+func (moveApp) needs() []federation.Need {
+	return []federation.Need{federation.NeedApps, federation.NeedQueues}
+}
+
+func (m moveApp) on(survey *federation.Survey) func(*api.App) *step {
+	path, fault := leafNamed(survey, m.queue)
+	told := false
+	return func(app *api.App) *step {
+		if fault == nil {
+			return moveStep(survey.Member, app, path)
+		}
+		s := newStep(survey.Member, api.Result_RESULT_PLANNED, "").about(app.Id)
+		if !told {
+			s.violations, told = []*api.Violation{fault}, true
+		}
+		return s
+	}
+}
+
+// leafNamed checks a move's target beforehand, since a ResourceManager refuses a bad one without a word.
+func leafNamed(survey *federation.Survey, typed string) (path string, fault *api.Violation) {
+	var leaves, matches []string
+	var match *api.Queue
+	for _, queue := range survey.Queues {
+		if queue.Leaf {
+			leaves = append(leaves, queue.Path, queue.Name)
+		}
+		if queue.Path == typed || queue.Path == "root."+typed {
+			match, matches = queue, []string{queue.Path}
+			break
+		}
+		if namesQueue(typed, queue.Path) {
+			match, matches = queue, append(matches, queue.Path)
+		}
+	}
+	switch {
+	case match == nil:
+		return "", violation("unknown-queue", "no queue is called %q%s", typed, api.DidYouMean(typed, leaves))
+	case len(matches) > 1:
+		return "", violation("unknown-queue", "%s could be %s: give the whole path", typed, api.Enumerate(matches))
+	case !match.Leaf:
+		return "", violation("not-a-leaf", "%s is a parent queue, and only a leaf holds applications", match.Path)
+	}
+	return match.Path, nil
+}
+
+func moveStep(member *federation.Member, app *api.App, queue string) *step {
+	if app.Queue == queue {
+		return alreadySo(member, app.Id, "is in "+queue+" already")
+	}
+	s := newStep(member, api.Result_RESULT_PLANNED, app.Name+" moves from "+app.Queue+" to "+queue).about(app.Id)
+	if ended(app) {
+		return s.refuse("ended", "%s is %s, and cannot be moved", app.Id, app.State)
+	}
+	s.outcome.Delta = &api.Outcome_MoveDelta{MoveDelta: &api.MoveDelta{Before: app.Queue, After: queue}}
+	s.sends = append(s.sends, func(ctx context.Context) error { return member.SubCluster.MoveApp(ctx, app.Id, queue) })
+	s.readBack = settled(func(ctx context.Context) (finding, error) {
+		after, err := readApp(ctx, member, app.Id)
+		return shows(after.GetQueue() == queue, "it is in "+after.GetQueue()), err
+	})
+	return s
+}
+
+func undoMove(survey *federation.Survey, done *api.Outcome) *step {
+	delta := done.GetMoveDelta()
+	app := withID(survey.Apps, done.Subject)
+	switch {
+	case app == nil:
+		return newStep(survey.Member, api.Result_RESULT_UNCHANGED, "has ended").about(done.Subject)
+	case app.Queue != delta.After && app.Queue != delta.Before:
+		return newStep(survey.Member, api.Result_RESULT_REFUSED, "").about(app.Id).refuse("changed-since", "%s has moved on to %s since", app.Id, app.Queue)
+	}
+	return moveStep(survey.Member, app, delta.Before)
+}
+
+// withID finds a row of a survey by its id, or returns nil.
+func withID[R interface{ GetId() string }](rows []R, id string) (found R) {
+	if at, there := slices.BinarySearchFunc(rows, id, func(row R, id string) int { return api.CompareNatural(row.GetId(), id) }); there {
+		return rows[at]
+	}
+	return found
+}

@@ -1,0 +1,104 @@
+package backend
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+)
+
+type resizeNode struct{ *api.ResizeNode }
+
+func newResize(asked *api.ResizeNode) (changeKind, error) {
+	if asked.MemoryMb == nil && asked.Vcores == nil {
+		return nil, usageError("give the node's new size with --memory, --vcores or both")
+	}
+	return resizeNode{asked}, nil
+}
+
+func (resizeNode) traits() traits { return traits{needs: []federation.Need{federation.NeedNodes}} }
+
+func (r resizeNode) arguments() []string {
+	words := []string{"nodes", "resize", r.Node}
+	if r.MemoryMb != nil {
+		words = append(words, "--memory", strconv.FormatInt(*r.MemoryMb, 10)+"m")
+	}
+	if r.Vcores != nil {
+		words = append(words, "--vcores", strconv.FormatInt(*r.Vcores, 10))
+	}
+	return words
+}
+
+func (r resizeNode) plan(_ context.Context, surveys []*federation.Survey) ([]*step, []*api.Violation) {
+	var holder *federation.Survey
+	var found *api.Node
+	var matches, known []string
+	for _, survey := range surveys {
+		for _, node := range survey.Nodes {
+			// A host may have left records of earlier NodeManagers on other ports.
+			if node.Id == r.Node || strings.HasPrefix(node.Id, r.Node+":") && node.InService() {
+				holder, found, matches = survey, node, append(matches, node.Id+" on "+survey.ID)
+			}
+			known = append(known, node.Id, node.Id[:max(0, strings.LastIndexByte(node.Id, ':'))])
+		}
+	}
+	switch {
+	case found == nil:
+		return nil, []*api.Violation{violation("unknown-node", "no running node is called %q%s", r.Node, api.DidYouMean(r.Node, known))}
+	case len(matches) > 1:
+		return nil, []*api.Violation{violation("unknown-node", "%s could be %s: give the port, or -s", r.Node, api.Enumerate(matches))}
+	}
+	size := &api.Resource{}
+	size.Accumulate(found.Total)
+	if r.MemoryMb != nil {
+		size.MemoryMb = *r.MemoryMb
+	}
+	if r.Vcores != nil {
+		size.Vcores = *r.Vcores
+	}
+	return []*step{resizeStep(holder.Member, found, size)}, nil
+}
+
+func resizeStep(member *federation.Member, node *api.Node, size *api.Resource) *step {
+	s := newStep(member, api.Result_RESULT_PLANNED, fmt.Sprintf("from %s to %s", api.Amount(node.Total), api.Amount(size))).about(node.Id)
+	if node.State != api.NodeRunning || node.Total == nil {
+		s.refuse("not-running", "%s is %s, and only a running node can be resized", node.Id, node.State)
+	}
+	if min(size.MemoryMb, size.Vcores) < 0 || max(size.MemoryMb, size.Vcores) > math.MaxInt32 {
+		s.refuse("size", "a node's megabytes and vcores are each from 0 to %d", math.MaxInt32)
+	}
+	if len(s.violations) == 0 && size.Equal(node.Total) {
+		return alreadySo(member, node.Id, "has this size already")
+	}
+	if size.MemoryMb == 0 || size.Vcores == 0 {
+		s.warnings = append(s.warnings, node.Id+" will be given no more containers")
+	}
+	if size.MemoryMb < node.Used.GetMemoryMb() || size.Vcores < node.Used.GetVcores() {
+		s.warnings = append(s.warnings, fmt.Sprintf("the containers on %s hold %s, and go on running", node.Id, api.Amount(node.Used)))
+	}
+	s.outcome.Delta = &api.Outcome_ResizeDelta{ResizeDelta: &api.ResizeDelta{Before: node.Total, After: size}}
+	s.sends = append(s.sends, func(ctx context.Context) error {
+		return member.SubCluster.ResizeNode(ctx, node.Id, proto.CloneOf(size))
+	})
+	s.readBack = settled(func(ctx context.Context) (finding, error) {
+		after := member.Fresh(ctx, federation.NeedNodes)
+		total := withID(after.Nodes, node.Id).GetTotal()
+		return shows(size.Equal(total), "its size is "+api.Amount(total).String()), after.Err
+	})
+	return s
+}
+
+func undoResize(survey *federation.Survey, done *api.Outcome) *step {
+	delta, node := done.GetResizeDelta(), withID(survey.Nodes, done.Subject)
+	if total := node.GetTotal(); !total.Equal(delta.After) && !total.Equal(delta.Before) {
+		return newStep(survey.Member, api.Result_RESULT_REFUSED, "").about(done.Subject).
+			refuse("changed-since", "the size of %s has changed since, to %s", done.Subject, api.Amount(total))
+	}
+	return resizeStep(survey.Member, node, delta.Before)
+}

@@ -1,0 +1,114 @@
+package federation
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"yarndeck/backend/api"
+)
+
+// part puts one feed's data into a survey.
+type part func(*Survey)
+
+func (m *Member) openFeeds(finishQueues func([]*api.Queue)) {
+	cluster := m.SubCluster
+	apps := func(which AppSet) *feed[part] {
+		read := func(ctx context.Context) ([]*api.App, error) { return cluster.Apps(ctx, which) }
+		return partFeed(m, 3*time.Second, read, func(apps []*api.App, id string) part {
+			stampAndSort(apps, func(app *api.App) string { app.SubCluster = id; return app.Id })
+			return func(s *Survey) { s.Apps = apps }
+		})
+	}
+	m.feeds = map[Need]*feed[part]{
+		NeedStatus: partFeed(m, 2*time.Second, cluster.Status, func(status *api.Status, _ string) part {
+			return func(s *Survey) { s.Status = status }
+		}),
+		NeedQueues: partFeed(m, 2*time.Second, cluster.Queues, func(queues []*api.Queue, id string) part {
+			for _, queue := range queues {
+				queue.SubCluster = id
+			}
+			finishQueues(queues)
+			return func(s *Survey) { s.Queues = queues }
+		}),
+		NeedNodes: partFeed(m, 3*time.Second, cluster.Nodes, func(nodes []*api.Node, id string) part {
+			stampAndSort(nodes, func(node *api.Node) string { node.SubCluster = id; return node.Id })
+			return func(s *Survey) { s.Nodes = nodes }
+		}),
+		NeedLabels: partFeed(m, 3*time.Second, cluster.Labels, func(book *api.LabelBook, _ string) part {
+			return func(s *Survey) { s.Labels = book }
+		}),
+		NeedApps:        apps(UnfinishedApps),
+		NeedAllApps:     apps(AllApps),
+		NeedWantingApps: apps(WantingApps),
+		NeedDrains: partFeed(m, 3*time.Second, m.readDrains, func(drains []Drain, _ string) part {
+			return func(s *Survey) { s.Drains = drains }
+		}),
+		NeedAllocations: partFeed(m, 5*time.Second, m.readAllocations, func(file []byte, _ string) part {
+			return func(s *Survey) { s.Allocations = file }
+		}),
+		NeedPlans: partFeed(m, 5*time.Second, cluster.Plans, func(plans []*api.ReservationPlan, id string) part {
+			stampAndSort(plans, func(plan *api.ReservationPlan) string {
+				plan.SubCluster = id
+				stampAndSort(plan.Reservations, func(r *api.Reservation) string { r.SubCluster = id; return r.Id })
+				return plan.Queue
+			})
+			return func(s *Survey) { s.Plans = plans }
+		}),
+	}
+	// The status poll is what notices a silent ResourceManager, so it backs off less than the others.
+	m.feeds[NeedStatus].pace.longest = 10 * time.Second
+	m.feeds[NeedStatus].published = m.notePoll
+}
+
+func (m *Member) readDrains(ctx context.Context) ([]Drain, error) {
+	survey := m.Glance(ctx, NeedNodes)
+	var drains []Drain
+	var ids []string
+	for _, node := range survey.Nodes {
+		if node.State == api.NodeDecommissioning {
+			drains, ids = append(drains, Drain{Node: node}), append(ids, node.Id)
+		}
+	}
+	if survey.Err != nil || len(ids) == 0 {
+		return nil, survey.Err
+	}
+	apps, err := m.SubCluster.AppsOnNodes(ctx, ids)
+	for i, id := range ids {
+		drains[i].Apps = apps[id]
+	}
+	return drains, err
+}
+
+func (m *Member) readAllocations(ctx context.Context) ([]byte, error) {
+	if keeper, keeps := m.SubCluster.(AllocationKeeper); keeps {
+		return keeper.Allocations(ctx)
+	}
+	return nil, nil
+}
+
+func partFeed[T any](m *Member, every time.Duration, read func(context.Context) (T, error), finish func(T, string) part) *feed[part] {
+	return newFeed(pace{shortest: every, longest: time.Minute}, func(ctx context.Context) (part, error) {
+		data, err := Read(ctx, m, read)
+		if err != nil {
+			return nil, err
+		}
+		return finish(data, m.ID()), nil
+	})
+}
+
+// stampAndSort orders rows by the key that stamp returns. Stamp is called once for each row.
+func stampAndSort[R api.Row](rows []R, stamp func(R) string) {
+	type keyed struct {
+		key string
+		row R
+	}
+	pairs := make([]keyed, len(rows))
+	for i, row := range rows {
+		pairs[i] = keyed{stamp(row), row}
+	}
+	slices.SortFunc(pairs, func(a, b keyed) int { return api.CompareNatural(a.key, b.key) })
+	for i, pair := range pairs {
+		rows[i] = pair.row
+	}
+}

@@ -1,0 +1,63 @@
+package backend
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/routing"
+)
+
+// routingPatience is how long a policy waits to hear from the sub-clusters. One of them being silent is the usual reason
+// for changing a policy, and must not hold the change up for the whole timeout.
+const routingPatience = 2 * time.Second
+
+// TryRouting implements api.DeckServer.
+func (s *Service) TryRouting(ctx context.Context, request *api.RouteRequest) (*api.RoutingShift, error) {
+	router, err := s.federation.Router()
+	if err != nil {
+		return nil, err
+	}
+	surveyed := make(chan *federation.Survey, 1)
+	go func() { surveyed <- router.Glance(ctx, federation.NeedPolicies) }()
+	members, err := s.routingMembers(ctx)
+	survey := <-surveyed
+	switch {
+	case err != nil:
+		return nil, err
+	case survey.Policies == nil:
+		return nil, fmt.Errorf("%s: %w", survey.ID, survey.Err)
+	case request.Edit == nil:
+		return &api.RoutingShift{Queue: api.CleanText(request.Queue), Before: routing.Route(survey.Policies, members, request.Queue)}, nil
+	}
+	request.Edit.Queue = request.Queue
+	_, shift := routing.Plan(survey.Policies, members, request.Edit)
+	return shift, nil
+}
+
+// routingMembers describes every listed sub-cluster, active or not.
+func (s *Service) routingMembers(ctx context.Context) ([]routing.Member, error) {
+	members, err := s.federation.Glance(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, routingPatience)
+	defer cancel()
+	return federation.FanOut(members, func(member *federation.Member) routing.Member {
+		described := routing.Member{ID: member.ID(), State: member.State()}
+		if !member.Active() {
+			return described
+		}
+		survey := member.Glance(ctx, federation.NeedStatus)
+		if capacity, used := survey.Status.Capacity, survey.Status.Used; survey.Err == nil && capacity != nil && used != nil {
+			described.Free = api.NewResource(max(0, capacity.MemoryMb-used.MemoryMb), max(0, capacity.Vcores-used.Vcores))
+		}
+		described.Silent = survey.Err != nil
+		return described
+	}), nil
+}
+
+func policyRows(from *reading) []*api.Policy { return slices.Clone(from.router.Policies.GetPolicies()) }
