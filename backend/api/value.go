@@ -177,6 +177,9 @@ func joinValues(values []Value, separator string) string {
 	parts := make([]string, len(values))
 	for i, value := range values {
 		parts[i] = value.String()
+		if value.Type == TypeDecimal && value.Key != "" {
+			parts[i] = value.Key + ":" + parts[i] // a bare weight does not say whose it is
+		}
 	}
 	return strings.Join(parts, separator)
 }

@@ -17,22 +17,22 @@ func Refresh(ctx context.Context, server Server, refresh *api.Refresh) error {
 	if err != nil {
 		return err
 	}
-	return server.write(ctx, method, request)
+	_, err = server.Admin(ctx, method, request)
+	return err
 }
 
-// write makes an admin call on a connection of its own. On a kept one that the server had dropped, a call that was
+// Admin makes an admin call on a connection of its own. On a kept one that the server had dropped, a call that was
 // never received could not be told from one that was never answered.
-func (s Server) write(ctx context.Context, method string, request message) error {
+func (s Server) Admin(ctx context.Context, method string, request []byte) (response []byte, err error) {
 	connection, err := s.connect(ctx, adminProtocol)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer connection.Close()
 	if err := ctx.Err(); err != nil {
-		return fault.Unsent(s.Address, err)
+		return nil, fault.Unsent(s.Address, err)
 	}
-	_, err = connection.call(ctx, method, request)
-	return err
+	return connection.call(ctx, method, request)
 }
 
 func refreshCall(refresh *api.Refresh) (method string, request message, err error) {

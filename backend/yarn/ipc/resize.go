@@ -25,5 +25,6 @@ func ResizeNode(ctx context.Context, server Server, size NodeSize) error {
 	}
 	node := message{}.text(1, size.Host).varint(2, uint64(size.Port))
 	option := message{}.bytes(1, resource).varint(2, never)
-	return server.write(ctx, "updateNodeResource", message{}.bytes(1, message{}.bytes(1, node).bytes(2, option)))
+	_, err := server.Admin(ctx, "updateNodeResource", message{}.bytes(1, message{}.bytes(1, node).bytes(2, option)))
+	return err
 }

@@ -41,14 +41,14 @@ func (f *Federation) DeletePolicy(ctx context.Context, queue string) error {
 func (f *Federation) write(ctx context.Context, method string, request fields.Message) error {
 	admin, err := f.writable(ctx)
 	if err == nil {
-		_, err = call(ctx, admin, method, request)
+		_, err = admin.Admin(ctx, method, request)
 	}
 	return err
 }
 
 // list makes a call whose response has its records in one repeated field.
 func list(ctx context.Context, admin ipc.Server, method string, request fields.Message, field protowire.Number) ([]fields.Record, error) {
-	response, err := call(ctx, admin, method, request)
+	response, err := admin.Admin(ctx, method, request)
 	if err != nil {
 		return nil, err
 	}
