@@ -78,6 +78,11 @@ func (inv *invocation) declareSharedFlags(root *cobra.Command) {
 	inv.completeFlag(root, "filter", completeFilter)
 }
 
+// namesCluster reports whether a flag says which cluster is meant, as against how to reach it.
+func (f *sharedFlags) namesCluster() bool {
+	return f.target.Demo || slices.ContainsFunc([]string{"scenario", "demo-size", "rm", "router", "conf", "context"}, f.naming.Changed)
+}
+
 func newFlagSet() *pflag.FlagSet {
 	set := pflag.NewFlagSet("", pflag.ContinueOnError)
 	set.SortFlags = false
@@ -201,4 +206,18 @@ func (l *commaList) Set(typed string) error {
 		*l = append(*l, item)
 	}
 	return nil
+}
+
+// optionalList is a commaList for which the empty value says "none". It is nil until the flag is given.
+type optionalList []string
+
+func (l *optionalList) String() string { return "[" + strings.Join(*l, ",") + "]" }
+func (l *optionalList) Type() string   { return "stringArray" }
+
+func (l *optionalList) Set(typed string) error {
+	if typed == "" {
+		*l = append(optionalList{}, *l...)
+		return nil
+	}
+	return (*commaList)(l).Set(typed)
 }

@@ -43,7 +43,7 @@ func (inv *invocation) help(cmd *cobra.Command, _ []string) {
 	if cmd.Example != "" {
 		section("Examples", "  "+strings.ReplaceAll(cmd.Example, "\n", "\n  ")+"\n")
 	}
-	for _, group := range []string{"", groupReading, groupChanging, groupOther} {
+	for _, group := range []string{"", groupReading, groupChanging, groupOffline, groupOther} {
 		section(cmp.Or(group, "Commands"), commandList(screen, cmd, group))
 	}
 	section("Flags", flagList(screen, inv.flags.of(cmd)))

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,9 +29,7 @@ func listCommand[R api.Row](inv *invocation, cmd *cobra.Command, l listing[R]) *
 	if cmd.Args == nil {
 		cmd.Args = noArguments
 	}
-	for _, column := range l.table.Columns {
-		annotate(cmd, annotationColumns, column.Name)
-	}
+	annotateColumns(cmd, l.table)
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		query := &api.Query{Kind: l.kind, SubClusters: inv.flags.subClusters, Filter: inv.flags.filter, Sort: inv.flags.sort}
@@ -44,6 +43,12 @@ func listCommand[R api.Row](inv *invocation, cmd *cobra.Command, l listing[R]) *
 	return takes(cmd, "sub-cluster", "all", "output", "filter", "sort", "wide")
 }
 
+func annotateColumns[R api.Row](cmd *cobra.Command, table *api.Table[R]) {
+	for _, column := range table.Columns {
+		annotate(cmd, annotationColumns, column.Name)
+	}
+}
+
 func (l listing[R]) print(ctx context.Context, inv *invocation, client api.DeckClient, query *api.Query) error {
 	stream, err := client.List(ctx, query)
 	if err != nil {
@@ -53,8 +58,7 @@ func (l listing[R]) print(ctx context.Context, inv *invocation, client api.DeckC
 	if err != nil {
 		return err
 	}
-	answered := slices.ContainsFunc(first.Sources, func(source *api.Source) bool { return source.Error == "" })
-	if !answered && len(first.Sources) > 0 && !l.showsFailures {
+	if allFailed(first.Sources) && !l.showsFailures {
 		return inv.reportSources(first.Sources)
 	}
 	rows := newRows(inv, l.table.Columns, l.layout, first.ResourceTypes)
@@ -84,6 +88,25 @@ func (l listing[R]) emptiness(page *api.Page) string {
 		text += " on the sub-clusters that answered"
 	}
 	return text + "."
+}
+
+// listAll returns every row of a query at once, for a command that works on them.
+func listAll[R api.Row](ctx context.Context, client api.DeckClient, table *api.Table[R], query *api.Query) (rows []R, sources []*api.Source, err error) {
+	stream, err := client.List(ctx, query)
+	if err != nil {
+		return nil, nil, err
+	}
+	err = receive(stream, func(page *api.Page) error {
+		if rows = append(rows, *table.Rows(page)...); sources == nil {
+			sources = page.Sources
+		}
+		return nil
+	})
+	return rows, sources, err
+}
+
+func allFailed(sources []*api.Source) bool {
+	return len(sources) > 0 && !slices.ContainsFunc(sources, func(source *api.Source) bool { return source.Error == "" })
 }
 
 // reportSources names each sub-cluster that failed, and returns the command's ending.
@@ -120,6 +143,57 @@ func printRows[R api.Row](inv *invocation, columns []api.Column[R], all []R) {
 	rows := newRows(inv, columns, output.Layout[R]{}, nil)
 	rows.Add(all)
 	endRows(inv, rows)
+}
+
+// printTable filters, sorts and writes rows that were computed here.
+func printTable[R api.Row](inv *invocation, table *api.Table[R], layout output.Layout[R], all []R) error {
+	matches, err := table.Filter(inv.flags.filter)
+	if err != nil {
+		return misuse(err)
+	}
+	sort, err := table.Sorter(inv.flags.sort)
+	if err != nil {
+		return misuse(err)
+	}
+	kept := slices.DeleteFunc(slices.Clone(all), func(row R) bool { return !matches(row) })
+	sort(kept)
+	rows := newRows(inv, table.Columns, layout, resourceTypes(table.Columns, kept))
+	rows.Add(kept)
+	endRows(inv, rows)
+	if len(kept) == 0 && inv.flags.format == formatTable {
+		inv.note(listing[R]{table: table}.emptiness(&api.Page{Total: int64(len(all))}))
+	}
+	return nil
+}
+
+// resourceTypes are those besides memory and vcores that the rows use, sorted.
+func resourceTypes[R api.Row](columns []api.Column[R], rows []R) []string {
+	types := map[string]int64{}
+	for _, column := range columns {
+		if column.Type == api.TypeResource {
+			for _, row := range rows {
+				maps.Copy(types, column.Get(row).Resource.GetOthers())
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(types))
+}
+
+// printRecord writes one answer as a JSON object, or as CSV with one row.
+func (inv *invocation) printRecord(fields []api.Value) error {
+	if inv.flags.format == formatJSON {
+		return output.Document(inv.out, api.Record(fields...))
+	}
+	columns := make([]api.Column[struct{}], len(fields))
+	for i, field := range fields {
+		columns[i] = constantColumn[struct{}](field)
+	}
+	printRows(inv, columns, []struct{}{{}})
+	return nil
+}
+
+func constantColumn[R api.Row](field api.Value) api.Column[R] {
+	return column(field.Key, field.Type, func(R) api.Value { return field })
 }
 
 // column declares a column that tables always show.

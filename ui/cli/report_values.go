@@ -11,7 +11,7 @@ func (inv *invocation) printReport(report *api.Report, further ...api.Value) err
 	if inv.flags.format == formatCSV {
 		columns := outcomeColumns(report)
 		for _, field := range further {
-			columns = append(columns, constantColumn(field))
+			columns = append(columns, constantColumn[*api.Outcome](field))
 		}
 		printRows(inv, columns, report.Outcomes)
 	} else if err := output.Document(inv.out, api.Record(append(reportFields(report), further...)...)); err != nil {
@@ -42,19 +42,15 @@ func reportFields(report *api.Report) []api.Value {
 // outcomeColumns are the columns of a change's CSV. Each row repeats what belongs to the change as a whole.
 func outcomeColumns(report *api.Report) []api.Column[*api.Outcome] {
 	return []api.Column[*api.Outcome]{
-		constantColumn(ifGiven(report.Id, api.Integer).As("id")),
+		constantColumn[*api.Outcome](ifGiven(report.Id, api.Integer).As("id")),
 		column("sub_cluster", api.TypeText, func(o *api.Outcome) api.Value { return api.Text(o.SubCluster) }),
 		column("result", api.TypeText, func(o *api.Outcome) api.Value { return api.WordOf(o.Result) }),
 		column("verified", api.TypeBool, func(o *api.Outcome) api.Value { return api.Optional(o.Verified, api.Bool) }),
 		column("message", api.TypeText, func(o *api.Outcome) api.Value { return api.Text(o.Message) }),
 		column("details", api.TypeList, func(o *api.Outcome) api.Value { return api.List(o.Details, api.Text) }),
-		constantColumn(api.List(report.Violations, api.ViolationValue).As("violations")),
-		constantColumn(api.List(report.Warnings, api.Text).As("warnings")),
+		constantColumn[*api.Outcome](api.List(report.Violations, api.ViolationValue).As("violations")),
+		constantColumn[*api.Outcome](api.List(report.Warnings, api.Text).As("warnings")),
 	}
-}
-
-func constantColumn(field api.Value) api.Column[*api.Outcome] {
-	return column(field.Key, field.Type, func(*api.Outcome) api.Value { return field })
 }
 
 func outcomeValue(outcome *api.Outcome) api.Value {

@@ -13,6 +13,7 @@ import (
 const (
 	groupReading  = "Reading"
 	groupChanging = "Changing"
+	groupOffline  = "Allocation files"
 	groupOther    = "Other"
 )
 
@@ -20,6 +21,7 @@ func commands(inv *invocation) map[string][]*cobra.Command {
 	return map[string][]*cobra.Command{
 		groupReading:  {statusCommand(inv), queuesCommand(inv), nodesCommand(inv), labelsCommand(inv), appsCommand(inv), auditCommand(inv)},
 		groupChanging: {refreshCommand(inv), reservationsCommand(inv), retryCommand(inv), undoCommand(inv)},
+		groupOffline:  {lintCommand(inv), sharesCommand(inv), placeCommand(inv)},
 		groupOther:    {versionCommand(inv), completionCommand(inv)},
 	}
 }

@@ -45,6 +45,14 @@ func (s Screen) Hang(lead, text string) string {
 	return strings.TrimRight(lead+text, " ") + "\n"
 }
 
+// Indent wraps a text whose further lines start with indent.
+func (s Screen) Indent(text, indent string) string {
+	if room := s.Width - len(indent); room >= narrowestCut && cellWidth(text) > s.Width {
+		text = strings.ReplaceAll(wrapAtSpaces(text, room), "\n", "\n"+indent)
+	}
+	return text + "\n"
+}
+
 // wrapAtSpaces never breaks a word, not even at a hyphen as ansi.Wrap does: a flag or a host name is there to be copied.
 func wrapAtSpaces(text string, room int) string {
 	var wrapped strings.Builder

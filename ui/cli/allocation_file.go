@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/allocfile"
+	"yarndeck/backend/api"
+	"yarndeck/backend/fairshare"
+)
+
+// offline is what the commands on an allocation file share: the site that reads it, and the cluster if a flag names one.
+type offline struct {
+	inv  *invocation
+	site allocfile.Site
+	// trees holds the queues of each Fair sub-cluster that answered.
+	trees   [][]*api.Queue
+	sources []*api.Source
+}
+
+// offlineCommand makes cmd run on the file that is its argument. It contacts a cluster only if a flag names one.
+func offlineCommand(o *offline, cmd *cobra.Command, run func(ctx context.Context, file string) error) *cobra.Command {
+	cmd.Args = arguments(1, 1, "an allocation file, or - for standard input")
+	cmd.Flags().Var((*commaList)(&o.site.ResourceTypes), "resource-types",
+		"the `TYPES` besides memory and vcores that the file may name, as in yarn.resource-types; a target adds its own")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx, flags := cmd.Context(), &o.inv.flags
+		if flags.namesCluster() {
+			if err := o.inv.withBackend(ctx, func(client api.DeckClient) error { return o.readCluster(ctx, client) }); err != nil {
+				return err
+			}
+		} else if len(flags.subClusters) > 0 {
+			return usagef("-s needs a target flag, such as --rm or --demo")
+		}
+		err := run(ctx, args[0])
+		unread := o.inv.reportSources(o.sources)
+		if err != nil {
+			return err
+		}
+		return unread
+	}
+	return takes(cmd, "sub-cluster", "all", "output")
+}
+
+func (o *offline) readCluster(ctx context.Context, client api.DeckClient) error {
+	rows, sources, err := listAll(ctx, client, api.QueueTable(), &api.Query{Kind: api.Kind_KIND_QUEUES, SubClusters: o.inv.flags.subClusters})
+	if err != nil {
+		return err
+	}
+	if o.sources = sources; allFailed(sources) {
+		return o.inv.reportSources(sources)
+	}
+	trees := map[string][]*api.Queue{}
+	for _, row := range rows {
+		trees[row.SubCluster] = append(trees[row.SubCluster], row)
+	}
+	for _, id := range slices.SortedFunc(maps.Keys(trees), api.CompareNatural) {
+		root := trees[id][0]
+		if root.Scheduler != api.Scheduler_SCHEDULER_FAIR {
+			o.inv.note(id + " does not run the Fair Scheduler, so it is left out.")
+			continue
+		}
+		o.trees = append(o.trees, trees[id])
+		for _, name := range slices.Sorted(maps.Keys(fairshare.LoadOf(trees[id]).Cluster.GetOthers())) {
+			if !slices.Contains(o.site.ResourceTypes, name) {
+				o.site.ResourceTypes = append(o.site.ResourceTypes, name)
+			}
+		}
+	}
+	return nil
+}
+
+// parse reads a file that Hadoop would load, and mentions its warnings, since they explain a surprising answer.
+func (o *offline) parse(ctx context.Context, name string) (*allocfile.File, error) {
+	content, err := o.inv.readFile(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	file, err := o.site.Parse(content)
+	if fault, is := errors.AsType[*allocfile.Finding](err); is {
+		return nil, fmt.Errorf("%s:%d: %s", fileName(name), fault.Line, fault.Message)
+	}
+	if warnings := len(o.site.Lint(content)); warnings > 0 {
+		o.inv.note(fmt.Sprintf("%s has %s: see yarndeck lint.", fileName(name), api.Count(warnings, "warning")))
+	}
+	return file, err
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/allocfile"
+	"yarndeck/backend/api"
+	"yarndeck/ui/cli/output"
+)
+
+func placeCommand(inv *invocation) *cobra.Command {
+	o := &offline{inv: inv}
+	var request allocfile.Request
+	cmd := &cobra.Command{
+		Use:   "place FILE",
+		Short: "Show where an allocation file puts a user's application",
+		Long:  "It names the queue, the placement rule that chose it and the user's rights there. A rejection is an answer too, and exits 0.",
+		Example: `yarndeck place fair-scheduler.xml --for-user alice --groups etl,staff
+yarndeck place fair-scheduler.xml --for-user bob --queue prod.etl -o json`,
+		PreRunE: func(*cobra.Command, []string) error {
+			if request.User == "" {
+				return usagef("place needs --for-user")
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&request.User, "for-user", "", "the `USER` who submits")
+	flags.Var((*optionalList)(&request.Groups), "groups", "the user's `GROUPS`, the primary one first, with commas between")
+	flags.StringVar(&request.Queue, "queue", "", "the `QUEUE` that the application asks for")
+	flags.BoolVar(&o.site.NoUserQueues, "no-user-queues", false, "the site sets yarn.scheduler.fair.user-as-default-queue to false")
+	flags.BoolVar(&o.site.NoUndeclaredQueues, "no-undeclared-queues", false, "the site sets yarn.scheduler.fair.allow-undeclared-pools to false")
+	return offlineCommand(o, cmd, func(ctx context.Context, name string) error {
+		file, err := o.parse(ctx, name)
+		if err != nil {
+			return err
+		}
+		placement := file.Place(request)
+		if inv.flags.format != formatTable {
+			return inv.printRecord(placementFields(placement))
+		}
+		inv.writePlacement(file, placement)
+		return nil
+	})
+}
+
+func placementFields(p allocfile.Placement) []api.Value {
+	return []api.Value{
+		api.TextIfGiven(p.Queue).As("queue"),
+		api.Text(string(p.Rule.Name)).As("rule"),
+		ifGiven(p.Rule.Line, api.Integer).As("line"),
+		api.Bool(p.Rejected != "").As("rejected"),
+		api.TextIfGiven(p.Rejected).As("reason"),
+		api.Bool(p.Submit).As("submit"),
+		api.Bool(p.Administer).As("administer"),
+	}
+}
+
+func (inv *invocation) writePlacement(file *allocfile.File, p allocfile.Placement) {
+	screen := inv.screen()
+	fact := func(tone output.Tone, title, text string) {
+		fmt.Fprint(inv.out, screen.Hang(screen.Paint(tone, fmt.Sprintf("%-12s", title)), api.CleanText(text)))
+	}
+	if line := file.Line(p.Queue); line > 0 {
+		fact(output.Heading, "queue", fmt.Sprintf("%s (line %d)", p.Queue, line))
+	} else if p.Queue != "" {
+		fact(output.Heading, "queue", p.Queue+" (not in the file)")
+	}
+	if p.Rule.Line > 0 {
+		fact(output.Heading, "rule", fmt.Sprintf("%s (line %d)", p.Rule, p.Rule.Line))
+	} else {
+		fact(output.Heading, "rule", p.Rule.String()+" (from the site's settings, as the file has no placement rules)")
+	}
+	if p.Queue != "" {
+		fact(output.Heading, "submit", api.Bool(p.Submit).String())
+		fact(output.Heading, "administer", api.Bool(p.Administer).String())
+	}
+	switch {
+	case p.Rejected != "":
+		fact(output.Bad, "rejected", p.Rejected)
+	case !p.Submit:
+		fact(output.Good, "accepted", "whoever administers a queue may submit to it")
+	default:
+		fact(output.Good, "accepted", "yes")
+	}
+}

@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"slices"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/ui/cli/output"
+)
+
+// share is one queue under a file, and under the older file if there is one.
+type share struct {
+	subCluster string
+	// before and after are nil where the queue does not exist; queue is after, or else before.
+	before, after, queue *api.Queue
+	active               bool
+}
+
+const shareSame = "same"
+
+func (s *share) change() string {
+	switch {
+	case s.before == nil:
+		return "added"
+	case s.after == nil:
+		return "removed"
+	}
+	var gains, loses bool
+	for _, of := range []func(*api.Queue) *api.Resource{(*api.Queue).GetSteadyShare, (*api.Queue).GetFairShare} {
+		gain := s.gain(of)
+		if !s.comparesVcores() {
+			gain.Vcores = 0
+		}
+		gains, loses = gains || gain.MemoryMb > 0 || gain.Vcores > 0, loses || gain.MemoryMb < 0 || gain.Vcores < 0
+	}
+	switch {
+	case gains && loses:
+		return "mixed"
+	case gains:
+		return "gains"
+	case loses:
+		return "loses"
+	}
+	return shareSame
+}
+
+// comparesVcores is false where a fair policy has divided memory alone, under either file.
+func (s *share) comparesVcores() bool {
+	return !s.before.GetMemoryOnlyShares() && !s.after.GetMemoryOnlyShares()
+}
+
+// gain is negative for a loss. A queue that does not exist has nothing.
+func (s *share) gain(of func(*api.Queue) *api.Resource) *api.Resource {
+	before, after := of(s.before), of(s.after)
+	return api.NewResource(after.GetMemoryMb()-before.GetMemoryMb(), after.GetVcores()-before.GetVcores())
+}
+
+// shareTable has sub_cluster for a live cluster, and the columns of the older file when compared. With no active queue,
+// a table leaves out the fair shares, which are all zero.
+func shareTable(live, compared, anyActive bool) *api.Table[*share] {
+	columns := []api.Column[*share]{column("path", api.TypeText, func(s *share) api.Value { return api.Text(s.queue.Path) })}
+	if live {
+		columns = slices.Insert(columns, 0, column("sub_cluster", api.TypeText, func(s *share) api.Value { return api.Text(s.subCluster) }))
+	}
+	add := func(shown bool, name string, valueType api.Type, get func(*share) api.Value) {
+		added := column(name, valueType, get)
+		if !shown {
+			added.Shown = api.ShownWide
+		}
+		columns = append(columns, added)
+	}
+	addShare := func(shown bool, kind string, of func(*api.Queue) *api.Resource) {
+		if compared {
+			add(shown, kind+"_before", api.TypeResource, func(s *share) api.Value { return api.Amount(of(s.before)) })
+		}
+		add(shown, kind+"_share", api.TypeResource, func(s *share) api.Value { return api.Amount(of(s.after)) })
+		if compared {
+			add(shown, kind+"_gain", api.TypeResource, func(s *share) api.Value { return api.Amount(s.gain(of)) })
+		}
+	}
+	if compared {
+		add(true, "change", api.TypeText, func(s *share) api.Value { return api.Text(s.change()) })
+	}
+	add(false, "leaf", api.TypeBool, func(s *share) api.Value { return api.Bool(s.queue.Leaf) })
+	add(!compared, "policy", api.TypeText, func(s *share) api.Value { return api.Text(s.queue.Policy) })
+	add(!compared, "weight", api.TypeDecimal, func(s *share) api.Value { return api.Optional(s.queue.Weight, api.Decimal32) })
+	add(false, "min", api.TypeResource, func(s *share) api.Value { return api.Amount(s.queue.Min) })
+	add(false, "max", api.TypeResource, func(s *share) api.Value { return api.Amount(s.queue.Max) })
+	addShare(true, "steady", (*api.Queue).GetSteadyShare)
+	add(anyActive && !compared, "active", api.TypeBool, func(s *share) api.Value { return api.Bool(s.active) })
+	addShare(anyActive, "fair", (*api.Queue).GetFairShare)
+	add(false, "memory_only_shares", api.TypeBool, func(s *share) api.Value { return api.Bool(s.queue.MemoryOnlyShares) })
+	return &api.Table[*share]{Noun: "queue", Columns: columns}
+}
+
+func (inv *invocation) shareLayout() output.Layout[*share] {
+	return output.Layout[*share]{
+		Spare: []string{"fair_before", "steady_before", "policy", output.Vcores, "active", "change", "weight"},
+		Restyle: func(row *share, column string, cell output.Cell) output.Cell {
+			switch column {
+			case "path":
+				return inv.restyleQueue(row.queue, column, cell)
+			case "change":
+				if cell.Text == shareSame {
+					cell.Tone = output.Faint
+				}
+			case "steady_before", "fair_before":
+				return restyleShare(row.before, cell)
+			case "steady_share", "fair_share":
+				return restyleShare(row.after, cell)
+			case "steady_gain", "fair_gain":
+				return restyleGain(row, cell)
+			}
+			return cell
+		},
+	}
+}
+
+func restyleShare(queue *api.Queue, cell output.Cell) output.Cell {
+	if queue == nil {
+		return output.Cell{Text: "absent", Tone: output.Faint}
+	}
+	if queue.MemoryOnlyShares {
+		cell.Vcores = output.NotApplicable
+	}
+	return cell
+}
+
+// restyleGain gives a gain its plus sign, and lets no change recede.
+func restyleGain(row *share, cell output.Cell) output.Cell {
+	signed := func(amount string) (string, output.Tone) {
+		switch {
+		case strings.HasPrefix(amount, "0"):
+			return "0", output.Faint
+		case strings.HasPrefix(amount, "-"):
+			return amount, output.Warning
+		}
+		return "+" + amount, output.Good
+	}
+	cell.Vcores, _ = signed(cell.Vcores)
+	if !row.comparesVcores() {
+		cell.Vcores = output.NotApplicable
+	}
+	cell.Text, cell.Tone = signed(cell.Text)
+	return cell
+}
