@@ -12,7 +12,7 @@ func appsCommand(inv *invocation) *cobra.Command {
 	states := append(api.AppStates(), "ALL")
 	cmd := listCommand(inv, &cobra.Command{
 		Use:   "apps",
-		Short: "List the applications",
+		Short: "List the applications, and kill or move them",
 		Long:  "Without --state, those that have not ended.",
 		Example: `yarndeck --demo apps --queue root.prod --sort -allocated
 yarndeck --demo apps --state failed,killed -o csv`,
@@ -41,5 +41,6 @@ yarndeck --demo apps --state failed,killed -o csv`,
 	cmd.Flags().Var((*commaList)(&scope.States), "state", "only these `STATES`, with commas between; ALL is every state")
 	cmd.Flags().StringVar(&scope.Queue, "queue", "", "only this `QUEUE` and those under it")
 	inv.offer(cmd, "state", func() []string { return states })
+	cmd.AddCommand(killAppsCommand(inv), moveAppsCommand(inv))
 	return cmd
 }

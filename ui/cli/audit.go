@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -37,10 +40,17 @@ func outcomeSummary(entry *api.Report) output.Cell {
 	tone := output.Plain
 	for result := api.Result_RESULT_UNKNOWN; result > api.Result_RESULT_UNSPECIFIED; result-- {
 		var names []string
+		counts := map[string]int{}
 		for _, outcome := range entry.Outcomes {
 			if outcome.Result == result {
-				names = append(names, outcome.SubCluster)
+				counts[outcome.SubCluster]++
 			}
+		}
+		for _, name := range slices.SortedFunc(maps.Keys(counts), api.CompareNatural) {
+			if counts[name] > 1 {
+				name = fmt.Sprintf("%d on %s", counts[name], name)
+			}
+			names = append(names, name)
 		}
 		if len(names) > 0 {
 			groups = append(groups, api.Word(result)+": "+strings.Join(names, ", "))

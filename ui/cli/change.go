@@ -17,7 +17,7 @@ import (
 // changeCommand makes cmd preview, confirm and apply the change that build makes of its arguments. Build sets only the
 // change's kind.
 func changeCommand(inv *invocation, cmd *cobra.Command, build func(ctx context.Context, args []string) (*api.Change, error)) *cobra.Command {
-	if cmd.ValidArgs == nil {
+	if cmd.ValidArgs == nil && cmd.ValidArgsFunction == nil {
 		cmd.ValidArgsFunction = cobra.NoFileCompletions
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -89,7 +89,7 @@ func (r *changeRun) confirm(ctx context.Context, plan *api.Report) error {
 		}
 		return exitFailed
 	}
-	r.text.previewed = plan
+	r.text.confirmed(plan)
 	return nil
 }
 
@@ -159,7 +159,7 @@ func (r *changeRun) conclude(ctx context.Context, report *api.Report) error {
 	if r.inv.flags.format == formatTable {
 		r.text.whole(report)
 		r.advise(ctx, report)
-	} else if err := r.inv.printReport(report); err != nil {
+	} else if err := r.inv.printReport(report, ownFields(report)...); err != nil {
 		return err
 	}
 	return changeExit(report)

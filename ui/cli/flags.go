@@ -119,7 +119,7 @@ func (f *sharedFlags) check(cmd *cobra.Command) (err error) {
 	taken := append(annotation(cmd, annotationFlags), "yes", "dry-run", "ascii")
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		switch {
-		case f.selective.Lookup(flag.Name) != nil && !slices.Contains(taken, flag.Name) && !isFamily(cmd):
+		case f.selective.Lookup(flag.Name) != nil && !slices.Contains(taken, flag.Name):
 			err = usagef("%s does not take --%s", commandName(cmd), flag.Name)
 		case flag.Value.String() == "" && flag.Name != "filter" && flag.Name != "sort":
 			err = usagef("--%s needs a value", flag.Name)
@@ -133,8 +133,6 @@ func (f *sharedFlags) check(cmd *cobra.Command) (err error) {
 	}
 	return err
 }
-
-func isFamily(cmd *cobra.Command) bool { return strings.HasSuffix(cmd.Use, " COMMAND") }
 
 // flagError puts the flag parser's complaints in the product's words.
 func flagError(cmd *cobra.Command, err error) error {

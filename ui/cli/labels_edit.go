@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -96,7 +95,7 @@ func detachLabelCommand(inv *invocation) *cobra.Command {
 
 func labelAndNodes(_ context.Context, args []string) ([]*api.Assignment, error) {
 	label := strings.TrimSpace(args[0])
-	nodes := strings.FieldsFunc(strings.Join(args[1:], ","), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
+	nodes := splitList(args[1:])
 	if label == "" || len(nodes) == 0 {
 		return nil, usagef("the label and the nodes must not be empty")
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -22,6 +23,10 @@ type listing[R api.Row] struct {
 	scope func(args []string) (*api.Scope, error)
 	// showsFailures says that a sub-cluster that fails has a row too, so that there is a result even if all do.
 	showsFailures bool
+	// plural is for a noun that does not just take an "s".
+	plural string
+	// prose returns what writes a row for people, or nil where the table is to be used. It may be nil.
+	prose func() func(R)
 }
 
 // listCommand makes cmd print a listing. Unless cmd says otherwise, it takes no arguments.
@@ -62,6 +67,11 @@ func (l listing[R]) print(ctx context.Context, inv *invocation, client api.DeckC
 		return inv.reportSources(first.Sources)
 	}
 	rows := newRows(inv, l.table.Columns, l.layout, first.ResourceTypes)
+	if l.prose != nil && inv.flags.format == formatTable && !inv.flags.wide {
+		if write := l.prose(); write != nil {
+			rows = proseRows[R](write)
+		}
+	}
 	add := func(page *api.Page) error {
 		rows.Add(*l.table.Rows(page))
 		return inv.out.Flush()
@@ -80,9 +90,13 @@ func (l listing[R]) print(ctx context.Context, inv *invocation, client api.DeckC
 }
 
 func (l listing[R]) emptiness(page *api.Page) string {
-	text := fmt.Sprintf("No %ss", l.table.Noun)
+	nouns := cmp.Or(l.plural, l.table.Noun+"s")
+	text := "No " + nouns
+	if page.Total == 1 {
+		nouns = l.table.Noun
+	}
 	if page.Total > 0 {
-		text = fmt.Sprintf("The filter matches none of %s", api.Count(page.Total, l.table.Noun))
+		text = fmt.Sprintf("The filter matches none of %d %s", page.Total, nouns)
 	}
 	if slices.ContainsFunc(page.Sources, func(source *api.Source) bool { return source.Error != "" }) {
 		text += " on the sub-clusters that answered"

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
 
 	"yarndeck/backend/api"
@@ -8,9 +10,9 @@ import (
 )
 
 func nodesCommand(inv *invocation) *cobra.Command {
-	return listCommand(inv, &cobra.Command{
+	cmd := listCommand(inv, &cobra.Command{
 		Use:   "nodes",
-		Short: "List the nodes, in every state",
+		Short: "List the nodes in every state, and resize one",
 		Example: `yarndeck --demo nodes --filter state!=running
 yarndeck --demo nodes -s east --filter 'label=gpu used>16g' --sort -used`,
 	}, listing[*api.Node]{
@@ -23,5 +25,38 @@ yarndeck --demo nodes -s east --filter 'label=gpu used>16g' --sort -used`,
 				api.NodeRunning: output.Good, api.NodeDecommissioning: output.Warning, api.NodeUnhealthy: output.Bad, api.NodeLost: output.Bad,
 			}),
 		},
+	})
+	cmd.AddCommand(drainingCommand(inv), resizeNodeCommand(inv))
+	return cmd
+}
+
+func drainingCommand(inv *invocation) *cobra.Command {
+	return listCommand(inv, &cobra.Command{
+		Use:     "draining",
+		Short:   "List the nodes that are being decommissioned, and the applications that hold them up",
+		Example: "yarndeck --demo nodes draining",
+	}, listing[*api.Drain]{
+		kind:   api.Kind_KIND_DRAINS,
+		table:  api.DrainTable(),
+		layout: output.Layout[*api.Drain]{Spare: []string{"state", output.Vcores, "used"}},
+	})
+}
+
+func resizeNodeCommand(inv *invocation) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "resize HOST[:PORT]",
+		Short:   "Change the memory or vcores that a node offers",
+		Long:    "An amount that is left out stays as it is. The port is needed only on a host with several nodes.",
+		Example: "yarndeck --rm rm1 nodes resize worker7 --memory 64g --vcores 16",
+		Args:    arguments(1, 1, "a node"),
+	}
+	var size sizeFlags
+	size.declare(cmd, "node")
+	return changeCommand(inv, cmd, func(_ context.Context, args []string) (*api.Change, error) {
+		if size == (sizeFlags{}) {
+			return nil, usagef("nodes resize needs --memory, --vcores or both")
+		}
+		resize := &api.ResizeNode{Node: args[0], MemoryMb: size.memoryMB, Vcores: size.vcores}
+		return &api.Change{Kind: &api.Change_ResizeNode{ResizeNode: resize}}, nil
 	})
 }

@@ -60,30 +60,26 @@ func placementFields(p allocfile.Placement) []api.Value {
 }
 
 func (inv *invocation) writePlacement(file *allocfile.File, p allocfile.Placement) {
-	screen := inv.screen()
-	fact := func(tone output.Tone, title, text string) {
-		fmt.Fprint(inv.out, screen.Hang(screen.Paint(tone, fmt.Sprintf("%-12s", title)), api.CleanText(text)))
-	}
 	if line := file.Line(p.Queue); line > 0 {
-		fact(output.Heading, "queue", fmt.Sprintf("%s (line %d)", p.Queue, line))
+		inv.fact(output.Heading, "queue", fmt.Sprintf("%s (line %d)", p.Queue, line))
 	} else if p.Queue != "" {
-		fact(output.Heading, "queue", p.Queue+" (not in the file)")
+		inv.fact(output.Heading, "queue", p.Queue+" (not in the file)")
 	}
 	if p.Rule.Line > 0 {
-		fact(output.Heading, "rule", fmt.Sprintf("%s (line %d)", p.Rule, p.Rule.Line))
+		inv.fact(output.Heading, "rule", fmt.Sprintf("%s (line %d)", p.Rule, p.Rule.Line))
 	} else {
-		fact(output.Heading, "rule", p.Rule.String()+" (from the site's settings, as the file has no placement rules)")
+		inv.fact(output.Heading, "rule", p.Rule.String()+" (from the site's settings, as the file has no placement rules)")
 	}
 	if p.Queue != "" {
-		fact(output.Heading, "submit", api.Bool(p.Submit).String())
-		fact(output.Heading, "administer", api.Bool(p.Administer).String())
+		inv.fact(output.Heading, "submit", api.Bool(p.Submit).String())
+		inv.fact(output.Heading, "administer", api.Bool(p.Administer).String())
 	}
 	switch {
 	case p.Rejected != "":
-		fact(output.Bad, "rejected", p.Rejected)
+		inv.fact(output.Bad, "rejected", p.Rejected)
 	case !p.Submit:
-		fact(output.Good, "accepted", "whoever administers a queue may submit to it")
+		inv.fact(output.Good, "accepted", "whoever administers a queue may submit to it")
 	default:
-		fact(output.Good, "accepted", "yes")
+		inv.fact(output.Good, "accepted", "yes")
 	}
 }

@@ -22,13 +22,15 @@ func refreshCommand(inv *invocation) *cobra.Command {
 			"Refreshing nodes decommissions the hosts in a file that only the ResourceManager sees, so it needs --graceful or " +
 			"--immediate and, with several sub-clusters, -s or --all.",
 		Example: `yarndeck --demo refresh queues
+yarndeck --rm rm1 refresh queues --expect fair-scheduler.xml --yes
 yarndeck --demo refresh nodes -s east --graceful 10m --yes`,
 		Args:      arguments(1, 1, "one of: "+strings.Join(kinds, ", ")),
 		ValidArgs: kinds,
 	}
 	cmd.Flags().DurationVar(&graceful, "graceful", 0, "nodes: give running containers this much `TIME` to end")
 	cmd.Flags().BoolVar(&refresh.Immediate, "immediate", false, "nodes: decommission at once, killing containers")
-	return changeCommand(inv, cmd, func(_ context.Context, args []string) (_ *api.Change, err error) {
+	expect := cmd.Flags().String("expect", "", "queues: a live tree that then differs from this allocation `FILE` is a mismatch")
+	return changeCommand(inv, cmd, func(ctx context.Context, args []string) (_ *api.Change, err error) {
 		if refresh.Kind, err = api.ParseWord[api.RefreshKind](args[0]); err != nil {
 			return nil, misuse(err)
 		}
@@ -38,11 +40,16 @@ yarndeck --demo refresh nodes -s east --graceful 10m --yes`,
 			return nil, usagef("refresh nodes needs exactly one of --graceful TIME and --immediate")
 		case !nodes && (drains || refresh.Immediate):
 			return nil, usagef("--graceful and --immediate are for refresh nodes only")
+		case *expect != "" && refresh.Kind != api.RefreshKind_REFRESH_KIND_QUEUES:
+			return nil, usagef("--expect is for refresh queues only")
+		case *expect != "":
+			refresh.ExpectName = fileName(*expect)
+			refresh.Expect, err = inv.readFile(ctx, *expect)
 		case drains && (graceful < time.Second || graceful.Seconds() > math.MaxInt32):
 			return nil, usagef("--graceful must be from 1s to %dh", math.MaxInt32/3600)
 		case drains:
 			refresh.GracefulSeconds = new(int32(math.Ceil(graceful.Seconds())))
 		}
-		return &api.Change{Kind: &api.Change_Refresh{Refresh: refresh}}, nil
+		return &api.Change{Kind: &api.Change_Refresh{Refresh: refresh}}, err
 	})
 }

@@ -4,8 +4,10 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"yarndeck/backend/api"
 	"yarndeck/ui/cli/output"
@@ -27,13 +29,33 @@ type reportText struct {
 	uncut  bool
 	// previewed is the plan that the reader has confirmed, whose particulars are not repeated.
 	previewed *api.Report
+	planned   map[outcomeKey]*api.Outcome
 
 	started  bool
-	answered map[string]bool
+	answered map[outcomeKey]bool
+	// groups counts the outcomes that have come, listed or not.
+	groups map[outcomeGroup]int
+}
+
+// outcomeKey tells the outcomes of one report apart.
+type outcomeKey struct{ subCluster, subject string }
+
+// outcomeGroup is the outcomes of one sub-cluster that ended alike.
+type outcomeGroup struct {
+	subCluster string
+	result     api.Result
 }
 
 func newReportText(out *bufio.Writer, screen output.Screen, uncut bool) *reportText {
-	return &reportText{out: out, screen: screen, uncut: uncut, answered: map[string]bool{}}
+	return &reportText{out: out, screen: screen, uncut: uncut, answered: map[outcomeKey]bool{}, groups: map[outcomeGroup]int{}}
+}
+
+// confirmed notes that the reader has seen a plan.
+func (t *reportText) confirmed(plan *api.Report) {
+	t.previewed, t.planned = plan, make(map[outcomeKey]*api.Outcome, len(plan.Outcomes))
+	for _, outcome := range plan.Outcomes {
+		t.planned[outcomeKey{outcome.SubCluster, outcome.Subject}] = outcome
+	}
 }
 
 // progress writes the outcomes that have arrived.
@@ -44,18 +66,39 @@ func (t *reportText) progress(report *api.Report) {
 // whole writes all that progress has not.
 func (t *reportText) whole(report *api.Report) {
 	t.outcomes(report, func(*api.Outcome) bool { return true })
+	t.totals(report)
 	t.objections(report)
+	for _, outcome := range report.Outcomes {
+		t.alternatives(outcome.ReservationCheck)
+	}
+}
+
+// totals counts the outcomes that were too many to list.
+func (t *reportText) totals(report *api.Report) {
+	for _, group := range slices.SortedFunc(maps.Keys(t.groups), func(a, b outcomeGroup) int {
+		return cmp.Or(api.CompareNatural(a.subCluster, b.subCluster), cmp.Compare(a.result, b.result))
+	}) {
+		if count := t.groups[group]; count > mostListed && !t.uncut {
+			t.line(t.lead(group, nameWidth(report)), fmt.Sprintf("and %d more, %d in all; --wide lists them", count-mostListed, count))
+		}
+	}
 }
 
 func (t *reportText) objections(report *api.Report) {
-	for _, warning := range report.Warnings {
-		if !slices.Contains(t.previewed.GetWarnings(), warning) {
+	seen := map[string]bool{}
+	for _, warning := range t.previewed.GetWarnings() {
+		seen[warning] = true
+	}
+	capped(t, slices.DeleteFunc(slices.Clone(report.Warnings), func(warning string) bool { return seen[warning] }), func(warnings []string) {
+		for _, warning := range warnings {
 			t.line(t.screen.Paint(output.Warning, "warning: "), warning)
 		}
-	}
-	for _, violation := range report.Violations {
-		t.line(t.screen.Paint(output.Bad, "violation: "), violation.Message+" ["+violation.Rule+"]")
-	}
+	})
+	capped(t, report.Violations, func(violations []*api.Violation) {
+		for _, violation := range violations {
+			t.line(t.screen.Paint(output.Bad, "violation: "), violation.Message+" ["+violation.Rule+"]")
+		}
+	})
 }
 
 func (t *reportText) outcomes(report *api.Report, due func(*api.Outcome) bool) {
@@ -63,33 +106,48 @@ func (t *reportText) outcomes(report *api.Report, due func(*api.Outcome) bool) {
 		fmt.Fprint(t.out, t.screen.Paint(output.Faint, t.screen.Cut(api.CleanText(report.Command), longestCommand))+"\n")
 	}
 	t.started = true
-	nameWidth := 0
+	width := nameWidth(report)
 	for _, outcome := range report.Outcomes {
-		nameWidth = max(nameWidth, len(outcome.SubCluster))
-	}
-	for _, outcome := range report.Outcomes {
-		if due(outcome) && !t.answered[outcome.SubCluster] {
-			t.answered[outcome.SubCluster] = true
-			t.outcome(outcome, nameWidth)
+		key, group := outcomeKey{outcome.SubCluster, outcome.Subject}, outcomeGroup{outcome.SubCluster, outcome.Result}
+		if !due(outcome) || t.answered[key] {
+			continue
+		}
+		t.answered[key] = true
+		if t.groups[group]++; t.uncut || t.groups[group] <= mostListed {
+			t.line(t.lead(group, width), outcomeMessage(outcome))
+			// A new reservation has no subject until it is sent.
+			t.particulars(outcome, cmp.Or(t.planned[key], t.planned[outcomeKey{subCluster: outcome.SubCluster}]))
 		}
 	}
 }
 
-func (t *reportText) outcome(outcome *api.Outcome, nameWidth int) {
-	name := t.screen.Paint(output.Heading, fmt.Sprintf("%-*s", nameWidth, api.CleanText(outcome.SubCluster)))
-	result := t.screen.Paint(resultTone(outcome.Result), fmt.Sprintf("%-*s", len("unreachable"), api.Word(outcome.Result)))
+func nameWidth(report *api.Report) (width int) {
+	for _, outcome := range report.Outcomes {
+		width = max(width, len(outcome.SubCluster))
+	}
+	return width
+}
+
+func (t *reportText) lead(group outcomeGroup, nameWidth int) string {
+	name := t.screen.Paint(output.Heading, fmt.Sprintf("%-*s", nameWidth, api.CleanText(group.subCluster)))
+	result := t.screen.Paint(resultTone(group.result), fmt.Sprintf("%-*s", len("unreachable"), api.Word(group.result)))
+	return name + "  " + result + "  "
+}
+
+// outcomeMessage names the outcome's subject, unless its message does.
+func outcomeMessage(outcome *api.Outcome) string {
 	message := outcome.Message
+	if !strings.Contains(message, outcome.Subject) {
+		message = outcome.Subject + ": " + message
+	}
 	if outcome.GetVerified() && outcome.Result == api.Result_RESULT_APPLIED {
 		message += " (verified)"
 	}
-	t.line(name+"  "+result+"  ", message)
+	return message
+}
 
-	var seen *api.Outcome
-	for _, planned := range t.previewed.GetOutcomes() {
-		if planned.SubCluster == outcome.SubCluster {
-			seen = planned
-		}
-	}
+// particulars writes what belongs under an outcome, but for what was seen in its preview.
+func (t *reportText) particulars(outcome, seen *api.Outcome) {
 	if !slices.Equal(outcome.Details, seen.GetDetails()) {
 		capped(t, outcome.Details, func(details []string) {
 			for _, detail := range details {
@@ -97,10 +155,14 @@ func (t *reportText) outcome(outcome *api.Outcome, nameWidth int) {
 			}
 		})
 	}
-	movesNodes := slices.ContainsFunc(outcome.LabelImpact.GetPartitions(), func(p *api.PartitionShift) bool { return p.NodesBefore+p.NodesAfter > 0 })
-	if movesNodes && seen == nil && !outcome.Result.Failed() {
+	if seen != nil || outcome.Result.Failed() || outcome.Result == api.Result_RESULT_UNCHANGED {
+		return
+	}
+	if slices.ContainsFunc(outcome.LabelImpact.GetPartitions(), func(p *api.PartitionShift) bool { return p.NodesBefore+p.NodesAfter > 0 }) {
 		t.impact(outcome.LabelImpact)
 	}
+	t.placement(outcome.ReservationCheck)
+	t.routing(outcome.RoutingShift)
 }
 
 func (t *reportText) line(lead, text string) {

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"cmp"
+	"fmt"
+
 	"yarndeck/backend/api"
 	"yarndeck/ui/cli/output"
 )
@@ -17,15 +20,36 @@ func (inv *invocation) printReport(report *api.Report, further ...api.Value) err
 	} else if err := output.Document(inv.out, api.Record(append(reportFields(report), further...)...)); err != nil {
 		return err
 	}
+	var causes []string
 	for _, violation := range report.Violations {
-		inv.complain(violation.Message)
+		causes = append(causes, violation.Message)
 	}
 	for _, outcome := range report.Outcomes {
 		if outcome.Result.Failed() && (outcome.Result != api.Result_RESULT_REFUSED || len(report.Violations) == 0) {
-			inv.complain(outcome.SubCluster + ": " + api.Word(outcome.Result) + ": " + outcome.Message)
+			causes = append(causes, outcome.SubCluster+": "+api.Word(outcome.Result)+": "+outcomeMessage(outcome))
 		}
 	}
+	if rest := len(causes) - mostListed; rest > 1 {
+		causes = append(causes[:mostListed], fmt.Sprintf("and %d more, which the result lists", rest))
+	}
+	for _, cause := range causes {
+		inv.complain(cause)
+	}
 	return nil
+}
+
+// ownFields are those that only one kind of change has.
+func ownFields(report *api.Report) []api.Value {
+	if report.Change.GetSubmitReservation() == nil {
+		return nil
+	}
+	id := ""
+	for _, outcome := range report.Outcomes {
+		if outcome.Result != api.Result_RESULT_REFUSED && outcome.Result != api.Result_RESULT_UNREACHABLE {
+			id = cmp.Or(id, outcome.Subject)
+		}
+	}
+	return []api.Value{api.TextIfGiven(id).As("reservation_id")}
 }
 
 // reportFields are the fields of a change's JSON document.
@@ -39,8 +63,21 @@ func reportFields(report *api.Report) []api.Value {
 	}
 }
 
-// outcomeColumns are the columns of a change's CSV. Each row repeats what belongs to the change as a whole.
+// outcomeColumns are the columns of a change's CSV. The lists that belong to the change as a whole are in each
+// sub-cluster's first row, since in every row their size would grow with the square of the applications.
 func outcomeColumns(report *api.Report) []api.Column[*api.Outcome] {
+	first := map[string]*api.Outcome{}
+	for _, outcome := range report.Outcomes {
+		first[outcome.SubCluster] = cmp.Or(first[outcome.SubCluster], outcome)
+	}
+	once := func(name string, list api.Value) api.Column[*api.Outcome] {
+		return column(name, api.TypeList, func(o *api.Outcome) api.Value {
+			if first[o.SubCluster] != o {
+				return api.Value{}
+			}
+			return list
+		})
+	}
 	return []api.Column[*api.Outcome]{
 		constantColumn[*api.Outcome](ifGiven(report.Id, api.Integer).As("id")),
 		column("sub_cluster", api.TypeText, func(o *api.Outcome) api.Value { return api.Text(o.SubCluster) }),
@@ -48,13 +85,29 @@ func outcomeColumns(report *api.Report) []api.Column[*api.Outcome] {
 		column("verified", api.TypeBool, func(o *api.Outcome) api.Value { return api.Optional(o.Verified, api.Bool) }),
 		column("message", api.TypeText, func(o *api.Outcome) api.Value { return api.Text(o.Message) }),
 		column("details", api.TypeList, func(o *api.Outcome) api.Value { return api.List(o.Details, api.Text) }),
-		constantColumn[*api.Outcome](api.List(report.Violations, api.ViolationValue).As("violations")),
-		constantColumn[*api.Outcome](api.List(report.Warnings, api.Text).As("warnings")),
+		once("violations", api.List(report.Violations, api.ViolationValue)),
+		once("warnings", api.List(report.Warnings, api.Text)),
+		column("subject", api.TypeText, func(o *api.Outcome) api.Value { return api.Text(o.Subject) }),
 	}
 }
 
 func outcomeValue(outcome *api.Outcome) api.Value {
-	return api.Record(append(api.OutcomeValue(outcome).Items, ifGiven(outcome.LabelImpact, impactValue).As("label_impact"))...)
+	return api.Record(append(api.OutcomeValue(outcome).Items,
+		ifGiven(outcome.LabelImpact, impactValue).As("label_impact"),
+		ifGiven(outcome.ReservationCheck, checkValue).As("reservation_check"),
+		ifGiven(outcome.RoutingShift, shiftValue).As("routing_shift"),
+	)...)
+}
+
+// rowValue makes a row the object that a listing of its table has.
+func rowValue[R api.Row](table *api.Table[R]) func(R) api.Value {
+	return func(row R) api.Value {
+		fields := make([]api.Value, len(table.Columns))
+		for i, column := range table.Columns {
+			fields[i] = column.Get(row).As(column.Name)
+		}
+		return api.Record(fields...)
+	}
 }
 
 // ifGiven is unknown for an absent message, or a number that is 0 for none.

@@ -37,27 +37,37 @@ func declareReservationFlags(inv *invocation, cmd *cobra.Command) *reservationFl
 	return f
 }
 
-// request has an empty queue when neither a flag nor the file names one.
-func (f *reservationFlags) request(ctx context.Context) (*api.ReservationRequest, error) {
+// newRequest is request for a reservation that is not booked yet, and so must name its queue.
+func (f *reservationFlags) newRequest(ctx context.Context) (request *api.ReservationRequest, id string, err error) {
+	if request, id, err = f.request(ctx); err == nil && request.Queue == "" {
+		err = usagef("%s needs --queue", commandName(f.cmd))
+	}
+	return request, id, err
+}
+
+// request has an empty queue when neither a flag nor the file names one. Only a file gives an id.
+func (f *reservationFlags) request(ctx context.Context) (request *api.ReservationRequest, id string, err error) {
+	if len(f.inv.flags.subClusters) > 1 {
+		return nil, "", usagef("a reservation is on one sub-cluster: give -s once")
+	}
 	if f.file == "" {
 		definition, err := f.definition(f.inv.env.Now())
-		return &api.ReservationRequest{Queue: f.queue, Definition: definition}, err
+		return &api.ReservationRequest{Queue: f.queue, Definition: definition}, "", err
 	}
 	for _, name := range []string{"arrival", "deadline", "stage", "interpreter", "every", "name"} {
 		if f.cmd.Flags().Changed(name) {
-			return nil, usagef("give -f or --%s, not both", name)
+			return nil, "", usagef("give -f or --%s, not both", name)
 		}
 	}
 	content, err := f.inv.readFile(ctx, f.file)
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
-	request, _, err := reservation.ParseRequestFile(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", fileName(f.file), err)
+	if request, id, err = reservation.ParseRequestFile(content); err != nil {
+		return nil, "", fmt.Errorf("%s: %w", fileName(f.file), err)
 	}
 	request.Queue = cmp.Or(f.queue, request.Queue)
-	return request, nil
+	return request, id, nil
 }
 
 func (f *reservationFlags) definition(now time.Time) (*api.ReservationDefinition, error) {

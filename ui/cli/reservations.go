@@ -1,7 +1,113 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/reservation"
+	"yarndeck/ui/cli/output"
+)
 
 func reservationsCommand(inv *invocation) *cobra.Command {
-	return family("reservations", "Check whether a reservation would be admitted", checkReservationCommand(inv))
+	scope := &api.Scope{}
+	cmd := listCommand(inv, &cobra.Command{
+		Use:   "reservations",
+		Short: "List the reservations, and check, book and change them",
+		Long:  "PEAK is the most that a reservation holds at once.",
+		Example: `yarndeck --demo reservations --queue root.sla
+yarndeck --demo reservations queues`,
+	}, listing[*api.Reservation]{
+		kind:  api.Kind_KIND_RESERVATIONS,
+		table: api.ReservationTable(),
+		scope: func([]string) (*api.Scope, error) { return scope, nil },
+		layout: output.Layout[*api.Reservation]{
+			Cut:   []string{"name"},
+			Spare: []string{output.Vcores, "user", "deadline", "queue", "name", "every", "peak"},
+			Restyle: func(row *api.Reservation, column string, cell output.Cell) output.Cell {
+				if period := row.Definition.PeriodMs(); column == "every" && period > 0 {
+					cell.Text = reservation.FormatDuration(period)
+				}
+				return cell
+			},
+		},
+	})
+	cmd.Flags().StringVar(&scope.Queue, "queue", "", "only this `QUEUE` and those under it")
+	cmd.AddCommand(
+		reservableQueuesCommand(inv), checkReservationCommand(inv),
+		submitReservationCommand(inv), updateReservationCommand(inv), deleteReservationCommand(inv),
+	)
+	return cmd
+}
+
+func reservableQueuesCommand(inv *invocation) *cobra.Command {
+	return listCommand(inv, &cobra.Command{
+		Use:     "queues",
+		Short:   "List the queues that take reservations, with their capacity",
+		Example: "yarndeck --demo reservations queues",
+	}, listing[*api.ReservationPlan]{kind: api.Kind_KIND_RESERVATION_PLANS, table: api.PlanTable()})
+}
+
+func submitReservationCommand(inv *invocation) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "submit",
+		Short: "Book a reservation",
+		Long:  "If several sub-clusters have the queue, name one with -s. A file's own reservation id is used, so that submitting it again books nothing more.",
+		Example: `yarndeck --demo reservations submit -s east --queue root.sla --name nightly \
+    --arrival +1h --deadline +3h --stage containers=10,memory=2g,duration=30m
+yarndeck --rm rm1 reservations submit -f request.json --yes -o json`,
+		Args: noArguments,
+	}
+	flags := declareReservationFlags(inv, cmd)
+	return changeCommand(inv, cmd, func(ctx context.Context, _ []string) (*api.Change, error) {
+		request, id, err := flags.newRequest(ctx)
+		submit := &api.SubmitReservation{Queue: request.GetQueue(), Definition: request.GetDefinition(), Id: id}
+		return &api.Change{Kind: &api.Change_SubmitReservation{SubmitReservation: submit}}, err
+	})
+}
+
+func updateReservationCommand(inv *invocation) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "update ID",
+		Short: "Replace a reservation's whole definition",
+		Long:  "It stays in its queue. ID may be left out when the file has it.",
+		Example: `yarndeck --rm rm1 reservations update reservation_1800000000000_0007 \
+    --arrival +2h --deadline +4h --stage containers=20,memory=2g,duration=30m`,
+		Args: arguments(0, 1, ""),
+	}
+	flags := declareReservationFlags(inv, cmd)
+	return changeCommand(inv, cmd, func(ctx context.Context, args []string) (*api.Change, error) {
+		request, id, err := flags.request(ctx)
+		switch {
+		case err != nil:
+			return nil, err
+		case len(args) == 0 && id == "":
+			return nil, usagef("reservations update needs a reservation's id")
+		case len(args) > 0 && id != "" && !sameReservation(args[0], id):
+			return nil, usagef("%s is about %s, not %s", fileName(flags.file), id, args[0])
+		case len(args) > 0:
+			id = args[0]
+		}
+		update := &api.UpdateReservation{Id: id, Queue: request.Queue, Definition: request.Definition}
+		return &api.Change{Kind: &api.Change_UpdateReservation{UpdateReservation: update}}, nil
+	})
+}
+
+// sameReservation allows for the padding, which an id may leave out.
+func sameReservation(a, b string) bool {
+	first, firstErr := reservation.ParseID(a)
+	second, secondErr := reservation.ParseID(b)
+	return a == b || firstErr == nil && secondErr == nil && first == second
+}
+
+func deleteReservationCommand(inv *invocation) *cobra.Command {
+	return changeCommand(inv, &cobra.Command{
+		Use:     "delete ID",
+		Short:   "Cancel a reservation",
+		Example: "yarndeck --rm rm1 reservations delete reservation_1800000000000_0007",
+		Args:    arguments(1, 1, "a reservation's id"),
+	}, func(_ context.Context, args []string) (*api.Change, error) {
+		return &api.Change{Kind: &api.Change_DeleteReservation{DeleteReservation: &api.DeleteReservation{Id: args[0]}}}, nil
+	})
 }

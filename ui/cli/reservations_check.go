@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -24,14 +25,9 @@ yarndeck --rm rm1 reservations check -f request.json -o json`,
 	}
 	flags := declareReservationFlags(inv, cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		request, err := flags.request(cmd.Context())
-		switch {
-		case err != nil:
+		request, _, err := flags.newRequest(cmd.Context())
+		if err != nil {
 			return err
-		case request.Queue == "":
-			return usagef("reservations check needs --queue")
-		case len(inv.flags.subClusters) > 1:
-			return usagef("a reservation is on one sub-cluster: give -s once")
 		}
 		request.SubCluster = cmp.Or(inv.flags.subClusters...)
 		return inv.withBackend(cmd.Context(), func(client api.DeckClient) error {
@@ -48,7 +44,8 @@ yarndeck --rm rm1 reservations check -f request.json -o json`,
 func (inv *invocation) printCheck(request *api.ReservationRequest, check *api.ReservationCheck) error {
 	report := checkReport(request, check)
 	if inv.flags.format == formatTable {
-		newReportText(inv.out, inv.screen(), inv.flags.wide).check(report, check)
+		report.Command, report.Outcomes[0].ReservationCheck = "", check
+		newReportText(inv.out, inv.screen(), inv.flags.wide).whole(report)
 	} else if err := inv.printReport(report, checkFields(check)...); err != nil {
 		return err
 	}
@@ -77,9 +74,7 @@ func checkFields(check *api.ReservationCheck) []api.Value {
 	return []api.Value{
 		api.Text(check.Queue).As("queue"),
 		api.Bool(check.Admitted).As("admitted"),
-		api.List(check.Allocations, func(a *api.Allocation) api.Value {
-			return api.Record(api.Time(a.StartMs).As("start"), api.Time(a.EndMs).As("end"), api.Amount(a.Resource).As("resource"))
-		}).As("allocations"),
+		api.List(check.Allocations, api.AllocationValue).As("allocations"),
 		ifGiven(check.EarliestFit, func(w *api.TimeWindow) api.Value {
 			return api.Record(api.Time(w.ArrivalMs).As("arrival"), api.Time(w.DeadlineMs).As("deadline"))
 		}).As("earliest_fit"),
@@ -102,17 +97,38 @@ func stageValue(stage *api.Stage) api.Value {
 	)
 }
 
-func (t *reportText) check(report *api.Report, check *api.ReservationCheck) {
-	t.outcome(report.Outcomes[0], 0)
-	t.objections(report)
-	if fit := check.EarliestFit; fit != nil && !check.Admitted {
-		t.line("earliest fit: ", windowText(fit.ArrivalMs, fit.DeadlineMs))
+func checkValue(check *api.ReservationCheck) api.Value { return api.Record(checkFields(check)...) }
+
+// alternatives says where a refused request runs out of room, and what would fit. The flags are never wrapped, so that
+// they can be pasted.
+func (t *reportText) alternatives(check *api.ReservationCheck) {
+	if check == nil || check.Admitted {
+		return
 	}
+	if short := check.Shortfall; short != nil {
+		who := "the request"
+		if short.Stage > 0 {
+			who = fmt.Sprintf("stage %d", short.Stage)
+		}
+		t.line(t.screen.Paint(output.Heading, "shortfall:    "), fmt.Sprintf("%s at %s: %s needs %s, and there is room for %s",
+			quantity(short.Needed-short.Free, short.Resource), api.Time(short.TimeMs), who, quantity(short.Needed, short.Resource), quantity(short.Free, short.Resource)))
+	}
+	if fit := check.EarliestFit; fit != nil {
+		asFlag := func(ms int64) string { return time.UnixMilli(ms).Format(time.RFC3339Nano) }
+		fmt.Fprintf(t.out, "%s--arrival %s --deadline %s\n", t.screen.Paint(output.Heading, "earliest fit: "), asFlag(fit.ArrivalMs), asFlag(fit.DeadlineMs))
+	}
+	var words []string
 	for _, stage := range check.LargestFit.GetStages() {
-		t.line("largest fit: ", "--stage "+reservation.FormatStage(stage))
+		words = append(words, "--stage", reservation.FormatStage(stage))
 	}
+	if len(words) > 0 {
+		fmt.Fprintln(t.out, t.screen.Paint(output.Heading, "largest fit:  ")+api.ShellWords(words...))
+	}
+}
+
+func (t *reportText) placement(check *api.ReservationCheck) {
 	type allocation = *api.Allocation
-	section(t, "Where it would be placed (computed):", check.Allocations, output.Layout[allocation]{},
+	section(t, "Its place in the plan (computed):", check.GetAllocations(), output.Layout[allocation]{},
 		column("start", api.TypeTime, func(a allocation) api.Value { return api.Time(a.StartMs) }),
 		column("end", api.TypeTime, func(a allocation) api.Value { return api.Time(a.EndMs) }),
 		column("memory", api.TypeResource, func(a allocation) api.Value { return api.Amount(a.Resource) }),

@@ -3,6 +3,7 @@ package cli
 import (
 	"math"
 	"strings"
+	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -11,16 +12,19 @@ import (
 
 // The headings of the command list.
 const (
-	groupReading  = "Reading"
-	groupChanging = "Changing"
+	groupReading  = "Listings, with the changes to what they list"
+	groupChanging = "Other changes"
 	groupOffline  = "Allocation files"
 	groupOther    = "Other"
 )
 
 func commands(inv *invocation) map[string][]*cobra.Command {
 	return map[string][]*cobra.Command{
-		groupReading:  {statusCommand(inv), queuesCommand(inv), nodesCommand(inv), labelsCommand(inv), appsCommand(inv), auditCommand(inv)},
-		groupChanging: {refreshCommand(inv), reservationsCommand(inv), retryCommand(inv), undoCommand(inv)},
+		groupReading: {
+			statusCommand(inv), problemsCommand(inv), queuesCommand(inv), nodesCommand(inv), labelsCommand(inv), appsCommand(inv),
+			whyCommand(inv), reservationsCommand(inv), policyCommand(inv), auditCommand(inv),
+		},
+		groupChanging: {refreshCommand(inv), retryCommand(inv), undoCommand(inv)},
 		groupOffline:  {lintCommand(inv), sharesCommand(inv), placeCommand(inv)},
 		groupOther:    {versionCommand(inv), completionCommand(inv)},
 	}
@@ -47,15 +51,6 @@ func rootCommand(inv *invocation) *cobra.Command {
 		}
 	}
 	return root
-}
-
-// family is a command that only holds others.
-func family(name, short string, members ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name + " COMMAND", Short: short, Args: noArguments, RunE: func(cmd *cobra.Command, _ []string) error {
-		return usagef("%s needs one of: %s", name, strings.Join(commandNames(cmd), ", "))
-	}}
-	cmd.AddCommand(members...)
-	return cmd
 }
 
 func commandNames(parent *cobra.Command) []string {
@@ -97,4 +92,9 @@ func arguments(least, most int, needed string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// splitList takes names as separate arguments, or within one that has commas or white space between them.
+func splitList(args []string) []string {
+	return strings.FieldsFunc(strings.Join(args, ","), func(r rune) bool { return r == ',' || unicode.IsSpace(r) })
 }

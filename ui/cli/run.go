@@ -53,7 +53,7 @@ const (
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// exitFor turns a count of sub-clusters into a command's ending.
+// exitFor turns a count of sub-clusters, or of outcomes, into a command's ending.
 func exitFor(failed, asked int) error {
 	switch failed {
 	case 0:

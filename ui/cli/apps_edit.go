@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/api"
+)
+
+func killAppsCommand(inv *invocation) *cobra.Command {
+	return takes(changeCommand(inv, &cobra.Command{
+		Use:   "kill [ID...]",
+		Short: "Kill applications",
+		Long:  "Name them, or give --filter for the unfinished ones that apps --filter lists. Each has an outcome of its own. A kill cannot be undone.",
+		Example: `yarndeck --rm rm1 apps kill application_1800000000000_0042
+yarndeck --demo apps kill --filter 'queue=root.adhoc state=accepted' --dry-run`,
+	}, func(_ context.Context, args []string) (*api.Change, error) {
+		apps, err := inv.chooseApps("kill", args)
+		return &api.Change{Kind: &api.Change_KillApps{KillApps: &api.KillApps{Apps: apps}}}, err
+	}), "filter")
+}
+
+func moveAppsCommand(inv *invocation) *cobra.Command {
+	return takes(changeCommand(inv, &cobra.Command{
+		Use:   "move [ID...] QUEUE",
+		Short: "Move applications to another queue of their sub-cluster",
+		Long:  "Name them, or give --filter for the unfinished ones that apps --filter lists. Each has an outcome of its own.",
+		Example: `yarndeck --rm rm1 apps move application_1800000000000_0042 root.adhoc
+yarndeck --demo apps move --filter queue=root.default root.adhoc --dry-run`,
+		Args: arguments(1, unlimited, "applications, then a queue"),
+	}, func(_ context.Context, args []string) (*api.Change, error) {
+		queue := strings.TrimSpace(args[len(args)-1])
+		if queue == "" || strings.HasPrefix(queue, "application_") {
+			return nil, usagef("apps move needs the queue last")
+		}
+		apps, err := inv.chooseApps("move", args[:len(args)-1])
+		return &api.Change{Kind: &api.Change_MoveApps{MoveApps: &api.MoveApps{Apps: apps, Queue: queue}}}, err
+	}), "filter")
+}
+
+// chooseApps refuses an empty filter, which would match every application.
+func (inv *invocation) chooseApps(verb string, args []string) (*api.AppChoice, error) {
+	choice := &api.AppChoice{Ids: splitList(args), Filter: strings.TrimSpace(inv.flags.filter)}
+	if (len(choice.Ids) == 0) == (choice.Filter == "") {
+		return nil, usagef("apps %s needs either application ids or --filter with a word in it", verb)
+	}
+	return choice, nil
+}

@@ -1,0 +1,127 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"yarndeck/backend/api"
+	"yarndeck/ui/cli/output"
+)
+
+func whyCommand(inv *invocation) *cobra.Command {
+	scope := &api.Scope{}
+	cmd := listCommand(inv, &cobra.Command{
+		Use:   "why [APP_ID]",
+		Short: "Say why applications wait for containers",
+		Long:  "With an id it gives the limit that binds, its numbers, the setting that lifts it and the applications in the way. Without, it lists every application that waits.",
+		Example: `yarndeck --demo why
+yarndeck --rm rm1 why application_1800000000000_0042`,
+		Args: arguments(0, 1, ""),
+	}, listing[*api.Wait]{
+		kind:  api.Kind_KIND_WAITS,
+		table: api.WaitTable(),
+		scope: func(args []string) (*api.Scope, error) {
+			if len(args) > 0 {
+				if scope.App = strings.TrimSpace(args[0]); scope.App == "" {
+					return nil, usagef("the application's id must not be empty")
+				}
+			}
+			return scope, nil
+		},
+		layout: output.Layout[*api.Wait]{Cut: []string{"explanation", "subject"}, Spare: []string{"explanation"}},
+		prose: func() func(*api.Wait) {
+			if scope.App == "" {
+				return nil
+			}
+			return inv.writeWait
+		},
+	})
+	cmd.Flags().StringVar(&scope.Queue, "queue", "", "only this `QUEUE` and those under it")
+	return cmd
+}
+
+func (inv *invocation) writeWait(wait *api.Wait) {
+	screen := inv.screen()
+	about := fmt.Sprintf("(%s) of %s, in %s on %s", wait.Name, wait.User, wait.Queue, wait.SubCluster)
+	fmt.Fprint(inv.out, screen.Indent(screen.Paint(output.Heading, api.CleanText(wait.Id))+" "+api.CleanText(about), ""))
+	fmt.Fprint(inv.out, "\n"+screen.Hang("", api.CleanText(wait.Explanation))+"\n")
+	cause := wait.Cause
+	if wait.Inferred {
+		cause += " (inferred: it cannot be seen from outside)"
+	}
+	inv.fact(output.Heading, "cause", cause)
+	inv.fact(output.Heading, "subject", wait.Subject)
+	if wait.Request != nil {
+		inv.fact(output.Heading, "wants", api.Amount(wait.Request).String())
+	}
+	inv.fact(output.Heading, "numbers", waitNumbers(wait))
+	inv.fact(output.Heading, "setting", wait.Setting)
+	inv.fact(output.Heading, "in the way", wait.InTheWay...)
+	inv.fact(output.Heading, "also", wait.Also...)
+}
+
+func waitNumbers(wait *api.Wait) string {
+	var parts []string
+	add := func(title string, n *int64) {
+		if n != nil {
+			parts = append(parts, title+" "+quantity(*n, wait.Resource))
+		}
+	}
+	add("limit", wait.Limit)
+	add("used", wait.Used)
+	add("short by", wait.Shortfall)
+	return strings.Join(parts, ", ")
+}
+
+// quantity writes an amount of memory_mb, vcores or whatever else is counted.
+func quantity(n int64, resource string) string {
+	switch resource {
+	case "memory_mb":
+		return api.FormatMemory(n)
+	case "vcores", "applications":
+		return api.Count(n, strings.TrimSuffix(resource, "s"))
+	}
+	return fmt.Sprintf("%d %s", n, resource)
+}
+
+func problemsCommand(inv *invocation) *cobra.Command {
+	return listCommand(inv, &cobra.Command{
+		Use:   "problems",
+		Short: "List what needs attention, the greatest impact first",
+		Long:  "A difference between sub-clusters has no sub-cluster of its own. Problems do not change the exit status.",
+		Example: `yarndeck --demo problems
+yarndeck --demo problems --filter severity=critical -o json`,
+	}, listing[*api.Problem]{
+		kind:  api.Kind_KIND_PROBLEMS,
+		table: api.ProblemTable(),
+		// A silent sub-cluster is a problem too.
+		showsFailures: true,
+		prose: func() func(*api.Problem) {
+			if inv.env.TerminalWidth == 0 {
+				return nil
+			}
+			return inv.writeProblem
+		},
+	})
+}
+
+// writeProblem gives the detail lines of its own, since a table would cut it.
+func (inv *invocation) writeProblem(problem *api.Problem) {
+	screen, tone := inv.screen(), output.Faint
+	switch problem.Severity {
+	case api.Severity_SEVERITY_CRITICAL:
+		tone = output.Bad
+	case api.Severity_SEVERITY_WARNING:
+		tone = output.Warning
+	}
+	const width = len("critical  ")
+	headline := problem.Headline
+	if !strings.Contains(headline, problem.SubCluster) {
+		headline = problem.SubCluster + ": " + headline
+	}
+	lead := screen.Paint(tone, fmt.Sprintf("%-*s", width, api.Word(problem.Severity)))
+	fmt.Fprint(inv.out, screen.Hang(lead, screen.Paint(output.Heading, api.CleanText(headline))+" "+screen.Paint(output.Faint, "["+api.CleanText(problem.Kind)+"]")))
+	fmt.Fprint(inv.out, screen.Hang(strings.Repeat(" ", width), api.CleanText(problem.Detail)))
+}
