@@ -109,7 +109,9 @@ func peaks(load []*api.Allocation, request *api.TimelineRequest) []*api.Resource
 	for i := range spans {
 		spans[i] = &api.Resource{}
 	}
-	at := func(ms int64) int64 { return (ms - request.FromMs) * int64(len(spans)) / (request.ToMs - request.FromMs) }
+	at := func(ms int64) int64 {
+		return (ms - request.FromMs) * int64(len(spans)) / (request.ToMs - request.FromMs)
+	}
 	for _, part := range load {
 		start, end := max(part.StartMs, request.FromMs), min(part.EndMs, request.ToMs)
 		if start >= end {
