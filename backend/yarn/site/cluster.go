@@ -1,0 +1,195 @@
+package site
+
+import (
+	"cmp"
+	"net"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+const (
+	hostnameKey   = "yarn.resourcemanager.hostname"
+	haKey         = "yarn.resourcemanager.ha.enabled"
+	haIDsKey      = "yarn.resourcemanager.ha.rm-ids"
+	policyKey     = "yarn.http.policy"
+	federationKey = "yarn.federation.enabled"
+)
+
+// service is a port of a daemon: the key of its address, and its default number.
+type service struct{ key, port string }
+
+func clientService() service { return service{"yarn.resourcemanager.address", "8032"} }
+func adminService() service  { return service{"yarn.resourcemanager.admin.address", "8033"} }
+
+func webService(https bool) service {
+	if https {
+		return service{"yarn.resourcemanager.webapp.https.address", "8090"}
+	}
+	return service{"yarn.resourcemanager.webapp.address", "8088"}
+}
+
+// Peer is a ResourceManager, alone or in an HA group.
+type Peer struct {
+	// ID is empty without HA.
+	ID string
+	// Web is a URL. Client and Admin are the RPC ports, as host:port.
+	Web, Client, Admin string
+}
+
+// Federated reports whether the files describe a federation, and so not one ResourceManager or HA group.
+func (c *Config) Federated() bool { return c.enabled(federationKey) }
+
+// ClusterID may be empty.
+func (c *Config) ClusterID() string { return c.Get("yarn.resourcemanager.cluster-id") }
+
+// Kerberos reports whether the cluster takes Kerberos logins in place of simple ones.
+func (c *Config) Kerberos() (bool, error) {
+	word, err := c.word("hadoop.security.authentication", "simple", "kerberos")
+	return word == "kerberos", err
+}
+
+func (c *Config) https() (bool, error) {
+	word, err := c.word(policyKey, "HTTP_ONLY", "HTTPS_ONLY", "HTTP_AND_HTTPS")
+	return word == "HTTPS_ONLY", err
+}
+
+// word returns the one of words that a value is, in any case. The first is the default.
+func (c *Config) word(key string, words ...string) (string, error) {
+	value, err := c.resolved(key)
+	if err != nil || value == "" {
+		return words[0], err
+	}
+	if i := slices.IndexFunc(words, func(word string) bool { return strings.EqualFold(word, value) }); i >= 0 {
+		return words[i], nil
+	}
+	return "", c.fault(key, "%.60q is not one of %s", value, strings.Join(words, ", "))
+}
+
+// Peers lists the ResourceManager, or those of the HA group in the order of their ids.
+func (c *Config) Peers() ([]Peer, error) {
+	https, err := c.https()
+	if err != nil {
+		return nil, err
+	}
+	ids, err := c.peerIDs()
+	peers := make([]Peer, len(ids))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		peers[i], err = c.peer(ids[i], https)
+	}
+	return peers, err
+}
+
+func (c *Config) peerIDs() (ids []string, err error) {
+	if !c.enabled(haKey) {
+		return []string{""}, nil
+	}
+	list, err := c.resolved(haIDsKey)
+	if err != nil {
+		return nil, err
+	}
+	const most = 16
+	for id := range strings.SplitSeq(list, ",") {
+		if id = trim(id); id != "" && !slices.Contains(ids, id) {
+			if ids = append(ids, id); len(ids) > most {
+				return nil, c.fault(haIDsKey, "there are more than %d ids", most)
+			}
+		}
+	}
+	if len(ids) == 0 {
+		return nil, c.fault(haKey, "HA is on, but %s lists no ResourceManagers", haIDsKey)
+	}
+	return ids, nil
+}
+
+// peer gives an address that listens on every interface the host of one of the peer's others. If they all do, the
+// ResourceManager is on this machine, as it is to Hadoop's client.
+func (c *Config) peer(id string, https bool) (Peer, error) {
+	services := []service{clientService(), adminService(), webService(https)}
+	hosts, ports := make([]string, len(services)), make([]string, len(services))
+	set := false
+	for i, s := range services {
+		var err error
+		if hosts[i], ports[i], err = c.peerAddress(s, id); err != nil {
+			return Peer{}, err
+		}
+		set = set || hosts[i] != ""
+		hosts[i] = reachable(hosts[i])
+	}
+	if !set && id != "" {
+		return Peer{}, c.fault(haIDsKey, "%.60s has no address: set %s.%.60[1]s", id, hostnameKey)
+	}
+	known := cmp.Or(cmp.Or(hosts...), reachable(c.Get(suffixed(hostnameKey, id))), "localhost")
+	address := func(i int) string { return net.JoinHostPort(cmp.Or(hosts[i], known), ports[i]) }
+	return Peer{ID: id, Client: address(0), Admin: address(1), Web: scheme(https) + address(2)}, nil
+}
+
+// peerAddress has no host when nothing is set. Under HA the keys without an id do not count.
+func (c *Config) peerAddress(s service, id string) (host, port string, err error) {
+	if host, port, err = c.address(suffixed(s.key, id), s.port); host != "" || err != nil {
+		return host, port, err
+	}
+	return c.address(suffixed(hostnameKey, id), port)
+}
+
+func (c *Config) address(key, defaultPort string) (host, port string, err error) {
+	value, err := c.resolved(key)
+	if err != nil || value == "" {
+		return "", defaultPort, err
+	}
+	bare := strings.TrimPrefix(strings.TrimPrefix(value, "http://"), "https://")
+	if host, port, err = net.SplitHostPort(bare); err != nil {
+		host, port, err = net.SplitHostPort(bare + ":" + defaultPort)
+	}
+	odd := func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(".-_:", r)
+	}
+	if number, portErr := strconv.ParseUint(port, 10, 16); err != nil || portErr != nil || number == 0 || strings.ContainsFunc(host, odd) {
+		if strings.Contains(value, "@") { // the value is not echoed, since it may hold a password
+			return "", "", c.fault(key, "an address cannot hold a user name or password")
+		}
+		return "", "", c.fault(key, "%.100q is not an address such as rm1.example.com:%s", value, defaultPort)
+	}
+	return strings.ToLower(host), port, nil
+}
+
+// Router returns the web address of the federation's Router, or "" when the files name no host for it.
+func (c *Config) Router() (string, error) {
+	https, err := c.https()
+	if err != nil {
+		return "", err
+	}
+	web := service{"yarn.router.webapp.address", "8089"}
+	if https {
+		web = service{"yarn.router.webapp.https.address", "8091"}
+	}
+	host, port, err := c.address(web.key, web.port)
+	if reachable(host) == "" {
+		return "", err
+	}
+	return scheme(https) + net.JoinHostPort(host, port), nil
+}
+
+func suffixed(key, id string) string {
+	if id == "" {
+		return key
+	}
+	return key + "." + id
+}
+
+// reachable is "" for a host that stands for every interface.
+func reachable(host string) string {
+	if ip, err := netip.ParseAddr(host); err == nil && ip.IsUnspecified() {
+		return ""
+	}
+	return host
+}
+
+func scheme(https bool) string {
+	if https {
+		return "https://"
+	}
+	return "http://"
+}
