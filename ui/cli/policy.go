@@ -26,16 +26,19 @@ yarndeck --demo policy route root.prod.etl`,
 		table:  api.PolicyTable(),
 		plural: "policies",
 		layout: output.Layout[*api.Policy]{
-			Cut:     []string{"fault", "router_weights", "amrm_weights"},
+			Cut:     []string{"fault"},
 			Spare:   []string{"amrm_weights", "headroom_alpha", "manager"},
-			Restyle: restylePolicy,
+			Restyle: inv.restylePolicy,
 		},
 	})
 	cmd.AddCommand(routeCommand(inv), exportPolicyCommand(inv), setPolicyCommand(inv), deletePolicyCommand(inv), importPoliciesCommand(inv))
 	return cmd
 }
 
-func restylePolicy(policy *api.Policy, column string, cell output.Cell) output.Cell {
+// longestWeights keeps the table of a large federation within a terminal.
+const longestWeights = 50
+
+func (inv *invocation) restylePolicy(policy *api.Policy, column string, cell output.Cell) output.Cell {
 	switch {
 	case cell.Text == api.UnknownText:
 	case column == "router_weights":
@@ -44,6 +47,9 @@ func restylePolicy(policy *api.Policy, column string, cell output.Cell) output.C
 		cell.Text = weightsText(policy.AmrmWeights)
 	case column == "fault":
 		cell.Tone = output.Bad
+	}
+	if strings.HasSuffix(column, "_weights") && inv.env.TerminalWidth > 0 && !inv.flags.wide {
+		cell.Text = inv.screen().Cut(cell.Text, longestWeights)
 	}
 	return cell
 }

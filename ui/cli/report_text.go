@@ -79,7 +79,7 @@ func (t *reportText) totals(report *api.Report) {
 		return cmp.Or(api.CompareNatural(a.subCluster, b.subCluster), cmp.Compare(a.result, b.result))
 	}) {
 		if count := t.groups[group]; count > mostListed && !t.uncut {
-			t.line(t.lead(group, nameWidth(report)), fmt.Sprintf("and %d more, %d in all; --wide lists them", count-mostListed, count))
+			t.line(t.lead(group, nameWidth(report)), fmt.Sprintf("%d in all, of which %d are listed; --wide lists all", count, mostListed))
 		}
 	}
 }
@@ -114,7 +114,11 @@ func (t *reportText) outcomes(report *api.Report, due func(*api.Outcome) bool) {
 		}
 		t.answered[key] = true
 		if t.groups[group]++; t.uncut || t.groups[group] <= mostListed {
-			t.line(t.lead(group, width), outcomeMessage(outcome))
+			message := outcomeMessage(outcome)
+			if slices.ContainsFunc(report.Violations, func(v *api.Violation) bool { return v.Message == outcome.SubCluster+": "+outcome.Message }) {
+				message = outcome.Subject // the violation follows
+			}
+			t.line(t.lead(group, width), message)
 			// A new reservation has no subject until it is sent.
 			t.particulars(outcome, cmp.Or(t.planned[key], t.planned[outcomeKey{subCluster: outcome.SubCluster}]))
 		}

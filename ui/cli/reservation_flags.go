@@ -51,7 +51,8 @@ func (f *reservationFlags) request(ctx context.Context) (request *api.Reservatio
 		return nil, "", usagef("a reservation is on one sub-cluster: give -s once")
 	}
 	if f.file == "" {
-		definition, err := f.definition(f.inv.env.Now())
+		// From the next whole second, so that +2h does not put milliseconds into every time that is shown.
+		definition, err := f.definition(f.inv.env.Now().Add(time.Second - 1).Truncate(time.Second))
 		return &api.ReservationRequest{Queue: f.queue, Definition: definition}, "", err
 	}
 	for _, name := range []string{"arrival", "deadline", "stage", "interpreter", "every", "name"} {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -24,10 +25,13 @@ yarndeck --demo reservations queues`,
 		scope: func([]string) (*api.Scope, error) { return scope, nil },
 		layout: output.Layout[*api.Reservation]{
 			Cut:   []string{"name"},
-			Spare: []string{output.Vcores, "user", "deadline", "queue", "name", "every", "peak"},
+			Spare: []string{output.Vcores, "user", "deadline", "queue", "peak", "every", "name"},
 			Restyle: func(row *api.Reservation, column string, cell output.Cell) output.Cell {
 				if period := row.Definition.PeriodMs(); column == "every" && period > 0 {
 					cell.Text = reservation.FormatDuration(period)
+				}
+				if column == "arrival" || column == "deadline" {
+					cell.Text = strings.TrimSuffix(cell.Text, ":00")
 				}
 				return cell
 			},

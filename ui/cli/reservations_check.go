@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -99,30 +100,25 @@ func stageValue(stage *api.Stage) api.Value {
 
 func checkValue(check *api.ReservationCheck) api.Value { return api.Record(checkFields(check)...) }
 
-// alternatives says where a refused request runs out of room, and what would fit. The flags are never wrapped, so that
-// they can be pasted.
+// alternatives says what would fit in place of a refused request, whose violation has given the shortfall. The flags are
+// never wrapped, so that they can be pasted.
 func (t *reportText) alternatives(check *api.ReservationCheck) {
 	if check == nil || check.Admitted {
 		return
 	}
-	if short := check.Shortfall; short != nil {
-		who := "the request"
-		if short.Stage > 0 {
-			who = fmt.Sprintf("stage %d", short.Stage)
-		}
-		t.line(t.screen.Paint(output.Heading, "shortfall:    "), fmt.Sprintf("%s at %s: %s needs %s, and there is room for %s",
-			quantity(short.Needed-short.Free, short.Resource), api.Time(short.TimeMs), who, quantity(short.Needed, short.Resource), quantity(short.Free, short.Resource)))
-	}
+	offer := func(title, flags string) { fmt.Fprintln(t.out, t.screen.Paint(output.Heading, title)+flags) }
 	if fit := check.EarliestFit; fit != nil {
 		asFlag := func(ms int64) string { return time.UnixMilli(ms).Format(time.RFC3339Nano) }
-		fmt.Fprintf(t.out, "%s--arrival %s --deadline %s\n", t.screen.Paint(output.Heading, "earliest fit: "), asFlag(fit.ArrivalMs), asFlag(fit.DeadlineMs))
+		offer("earliest fit: ", "--arrival "+asFlag(fit.ArrivalMs)+" --deadline "+asFlag(fit.DeadlineMs))
+	} else if check.Shortfall != nil {
+		offer("earliest fit: ", "none in a window of this length")
 	}
 	var words []string
 	for _, stage := range check.LargestFit.GetStages() {
 		words = append(words, "--stage", reservation.FormatStage(stage))
 	}
 	if len(words) > 0 {
-		fmt.Fprintln(t.out, t.screen.Paint(output.Heading, "largest fit:  ")+api.ShellWords(words...))
+		offer("largest fit: ", strings.Join(words, " "))
 	}
 }
 

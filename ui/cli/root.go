@@ -12,8 +12,8 @@ import (
 
 // The headings of the command list.
 const (
-	groupReading  = "Listings, with the changes to what they list"
-	groupChanging = "Other changes"
+	groupReading  = "The cluster"
+	groupChanging = "Changing"
 	groupOffline  = "Allocation files"
 	groupOther    = "Other"
 )

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"strings"
+	"testing"
+
+	"yarndeck/backend/api"
+)
+
+const soundFile = `<allocations>
+  <defaultQueueSchedulingPolicy>drf</defaultQueueSchedulingPolicy>
+  <queue name="prod"><weight>3</weight></queue>
+  <queue name="old"/>
+</allocations>`
+
+// newOfflineShell fails the test if a command connects.
+func newOfflineShell(t *testing.T) *shell {
+	s := newShell(t)
+	s.env.Connect = func(context.Context, api.Target) (api.DeckClient, io.Closer, error) {
+		t.Fatal("connected")
+		return nil, nil, nil
+	}
+	s.write("sound.xml", soundFile)
+	return s
+}
+
+func TestLint(t *testing.T) {
+	s := newOfflineShell(t)
+	s.write("odd.xml", strings.ReplaceAll(soundFile, "weight", "wieght"))
+	s.write("bad.xml", strings.Replace(soundFile, ">3<", ">4,0<", 1))
+	s.write("gpu.xml", `<allocations><queue name="a"><minResources>memory-mb=1, vcores=1, gpu=1</minResources></queue></allocations>`)
+	s.run(0, "lint sound.xml --strict --user bob").onlySays("No errors or warnings")
+	s.run(0, "lint sound.xml -o json").rows(0)
+	s.run(0, "lint odd.xml").prints("odd.xml:3: warning: <wieght>", "[unknown-element]").says("1 warning")
+	s.run(1, "lint odd.xml --strict -o csv").prints("odd.xml,3,warning,unknown-element,")
+	s.run(1, "lint bad.xml -o json").prints(`"line":3,"severity":"error","rule":"number"`).rows(1)
+	s.run(1, "lint gpu.xml").prints("[resource]")
+	s.run(0, "lint gpu.xml --resource-types gpu")
+	s.run(1, "shares bad.xml --memory 1 --vcores 1").onlySays(`bad.xml:3: weight "4,0"`)
+	s.run(0, "place odd.xml --for-user bob").says("odd.xml has 1 warning")
+}
+
+func TestShares(t *testing.T) {
+	s := newOfflineShell(t)
+	const size = " --memory 4096 --vcores 8 "
+	s.run(0, "shares sound.xml"+size+"--filter path=root.prod -o json").
+		prints(`"steady_share":{"memory_mb":3072,"vcores":6},"active":false,"fair_share":{"memory_mb":0,"vcores":0}`).rows(1)
+	s.run(0, "shares sound.xml"+size+"--active old").prints("root.old drf 1 1 GiB 2 yes 4 GiB 8")
+	s.run(0, "shares sound.xml --memory 0 --vcores 0 --active '' -o json").rows(3)
+	s.run(1, "shares sound.xml"+size+"--active prd").onlySays("root.prd")
+	s.run(2, "shares sound.xml"+size+"--sort wieght").onlySays("did you mean weight?")
+
+	s.write("new.xml", strings.NewReplacer(">3<", ">1<", "old", "new").Replace(soundFile))
+	s.run(0, "shares new.xml --against sound.xml"+size).prints(
+		"root.new added absent - 2 GiB 4 +2 GiB +4", "root.old removed 1 GiB 2 absent - -1 GiB -2", "root.prod loses 3 GiB 6 2 GiB 4 -1 GiB -2")
+	s.run(0, "shares new.xml --against sound.xml --active old,new --filter path=root.old -o json"+size).
+		prints(`"fair_share":{"memory_mb":2048,"vcores":4},"fair_gain":{"memory_mb":-2048,"vcores":-4}`)
+	s.run(1, "shares new.xml --against sound.xml --active neither"+size).onlySays("root.neither")
+	s.run(0, "shares sound.xml --against sound.xml"+size).says("No share changes")
+}
+
+func TestSharesOfALiveCluster(t *testing.T) {
+	s := newShell(t)
+	s.write("sound.xml", soundFile)
+	s.run(0, pair+"shares sound.xml").prints("east root.prod drf 3 24 GiB 12", "west root.prod drf 3 24 GiB 12")
+	s.run(0, pair+"shares sound.xml -s west --memory 4g").prints("west root.prod drf 3 3 GiB 12")
+	s.run(3, "--scenario half.yaml shares sound.xml -o json").says("west: ").rows(3)
+	s.run(1, "--scenario none.yaml shares sound.xml -o json").says("east: ", "west: ")
+}
+
+func TestPlace(t *testing.T) {
+	s := newOfflineShell(t)
+	s.write("rules.xml", `<allocations>
+  <queue name="root">
+    <aclSubmitApps> </aclSubmitApps><aclAdministerApps> </aclAdministerApps>
+    <queue name="etl"><aclSubmitApps> etl</aclSubmitApps></queue>
+  </queue>
+  <queuePlacementPolicy>
+    <rule name="specified" create="false"/>
+    <rule name="primaryGroup" create="false"/>
+    <rule name="reject"/>
+  </queuePlacementPolicy>
+</allocations>`)
+	s.run(0, "place rules.xml --for-user bob --groups etl,staff -o json").
+		prints(`{ "queue": "root.etl", "rule": "primaryGroup", "line": 8, "rejected": false, "reason": null, "submit": true, "administer": false }`)
+	s.run(0, "place rules.xml --for-user bob --groups staff -o json").prints(`"queue": null, "rule": "reject"`, `"rejected": true`)
+	s.run(0, "place rules.xml --for-user bob --queue etl").prints("root.etl (line 4)", "specified (line 7)", "submit no", "rejected")
+	s.run(0, "place sound.xml --for-user bob").prints("root.bob (not in the file)", "from the site's settings")
+	s.run(0, "place sound.xml --for-user bob --no-user-queues -o csv").prints("root.default,default,,false,,true,true")
+}
