@@ -85,9 +85,9 @@ func (c *cluster) adopt(next *stored.Edits, wall time.Time) (err error) {
 	}
 	if reloaded || excluded || resized || rebooked || operated {
 		c.now.wall = wall
-		c.reviewNodes()
-		c.followPlans()
+		c.followPlans() // a move may be to a reservation's leaf
 		c.followAppEdits()
+		c.reviewNodes()
 		c.take(nil)
 	}
 	return nil

@@ -63,7 +63,7 @@ func (w *world) ok(err error) {
 	}
 }
 
-func (f *Federation) named(id string) federation.SubCluster {
+func (f *Federation) named(id string) *member {
 	return f.members[slices.IndexFunc(f.members, func(m *member) bool { return m.spec.id == id })]
 }
 

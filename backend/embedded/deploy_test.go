@@ -1,0 +1,37 @@
+package embedded
+
+import (
+	"bytes"
+	"os"
+	"testing"
+
+	"yarndeck/backend/api"
+)
+
+func TestDeployAllocations(t *testing.T) {
+	w := newWorld(t, Builtin())
+	west, other, ctx := w.open().named("west"), w.open().named("west"), t.Context()
+	original := must(west.Allocations(ctx))
+	limited := func(to string) []byte {
+		return bytes.Replace(original, []byte("<maxRunningApps>6<"), []byte("<maxRunningApps>"+to+"<"), 1)
+	}
+	want := func(onDisk, inForce string) {
+		t.Helper()
+		if !bytes.Equal(must(os.ReadFile(w.path("west", allocationsFile))), limited(onDisk)) || !bytes.Equal(must(other.Allocations(ctx)), limited(inForce)) {
+			t.Errorf("want %s in the file and %s in force", onDisk, inForce)
+		}
+	}
+	w.ok(west.DeployAllocations(ctx, limited("7")))
+	want("7", "7")
+	if q := look(t, other).queue("root.ml.notebooks"); q.GetRunnableApps() != 7 {
+		t.Errorf("got %v", q)
+	}
+	wantError(t, west.DeployAllocations(ctx, limited("many")), "line", "many")
+	want("7", "7")
+	w.write("west", allocationsFile, string(limited("8")))
+	wantError(t, west.DeployAllocations(ctx, limited("9")), w.path("west", allocationsFile), "refresh queues")
+	want("8", "7")
+	w.ok(west.Refresh(ctx, &api.Refresh{Kind: api.RefreshKind_REFRESH_KIND_QUEUES}))
+	w.ok(other.DeployAllocations(ctx, original))
+	want("6", "6")
+}
