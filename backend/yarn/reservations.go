@@ -3,6 +3,7 @@ package yarn
 import (
 	"cmp"
 	"context"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -65,7 +66,7 @@ func (r reservationInfo) Row() *api.Reservation {
 	reservation := &api.Reservation{Id: string(r.ID), User: string(r.User), AcceptedMs: int64(r.Accepted), Definition: r.Definition.definition()}
 	for _, held := range r.Allocations {
 		reservation.Allocations = append(reservation.Allocations,
-			&api.Allocation{StartMs: int64(held.Start), EndMs: int64(held.End), Resource: held.Resource.resource()})
+			&api.Allocation{StartMs: int64(held.Start), EndMs: int64(held.End), Resource: held.Resource.requested()})
 	}
 	slices.SortFunc(reservation.Allocations, func(a, b *api.Allocation) int {
 		return cmp.Or(cmp.Compare(a.StartMs, b.StartMs), cmp.Compare(a.EndMs, b.EndMs))
@@ -83,11 +84,18 @@ func (d *definitionInfo) definition() *api.ReservationDefinition {
 	}
 	for _, stage := range d.Requests.Stages {
 		definition.Stages = append(definition.Stages, &api.Stage{
-			Capability:  stage.Capability.resource(),
+			Capability:  stage.Capability.requested(),
 			Containers:  int64(stage.Containers),
 			Concurrency: int64(stage.Concurrency),
 			DurationMs:  int64(stage.Duration),
 		})
 	}
 	return definition
+}
+
+// requested leaves out the types that Hadoop fills in with 0, so that a booking reads back as it was sent.
+func (r *resourceInfo) requested() *api.Resource {
+	resource := r.resource()
+	maps.DeleteFunc(resource.GetOthers(), func(_ string, amount int64) bool { return amount == 0 })
+	return resource
 }
