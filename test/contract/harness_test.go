@@ -22,6 +22,8 @@ type subject struct {
 	flags []string
 	// eastFiles is the folder of east's fair-scheduler.xml and exclude file.
 	eastFiles func() string
+	// spareApp returns a running application of east that the test may end.
+	spareApp func() appRow
 }
 
 func onEach(t *testing.T, test func(subject)) {
@@ -31,13 +33,17 @@ func onEach(t *testing.T, test func(subject)) {
 
 func embeddedSubject(t *testing.T) subject {
 	state := t.TempDir()
-	return subject{T: t, flags: []string{"--demo", "--state-dir", state}, eastFiles: func() string {
+	s := subject{T: t, flags: []string{"--demo", "--state-dir", state}, eastFiles: func() string {
 		found, _ := filepath.Glob(filepath.Join(state, "demo", "*", "east"))
 		if len(found) != 1 {
 			t.Fatalf("east's files are in %v", found)
 		}
 		return found[0]
 	}}
+	s.spareApp = func() appRow {
+		return list[appRow](s, "apps", "-s", "east", "--queue", "root.prod.etl", "--state", "running")[0]
+	}
+	return s
 }
 
 type result struct {

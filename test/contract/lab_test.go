@@ -37,6 +37,12 @@ func hadoopSubject(t *testing.T) subject {
 	for _, member := range []string{"east", "west", "north"} {
 		s.flags = append(s.flags, "--rm", member+"="+hadoop.URL(member))
 	}
+	s.spareApp = func() appRow {
+		if err := hadoop.Load("east run spare root.prod.etl 0 1024 1"); err != nil {
+			t.Fatal(err)
+		}
+		return list[appRow](s, "apps", "--filter", "user=spare")[0]
+	}
 	lab.Await(t, func() error {
 		for _, queue := range list[queueRow](s, "queues") {
 			if want := settledMemory[queue.SubCluster]; queue.Path == "root" && queue.Used.MemoryMB < want {

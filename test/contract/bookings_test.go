@@ -1,0 +1,93 @@
+package contract
+
+import (
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+)
+
+type reservationRow struct {
+	ID          string `json:"id"`
+	Queue       string `json:"queue"`
+	Allocations []struct {
+		Start, End time.Time
+		Resource   resource
+	} `json:"allocations"`
+}
+
+type booking struct {
+	report
+	ReservationID string `json:"reservation_id"`
+	EarliestFit   *struct {
+		Arrival, Deadline time.Time
+	} `json:"earliest_fit"`
+}
+
+// request asks, on one sub-cluster, for one gang of 4 GiB containers for the whole of an hour.
+func request(on string, arrival time.Time, containers int64) []string {
+	count := strconv.FormatInt(containers, 10)
+	return []string{
+		"-s", on, "--queue", "root.sla", "--name", "trial", "--arrival", arrival.Format(time.RFC3339), "--deadline", arrival.Add(time.Hour).Format(time.RFC3339),
+		"--stage", "containers=" + count + ",concurrency=" + count + ",memory=4g,vcores=1,duration=1h",
+	}
+}
+
+func (s subject) book(exit int, words ...[]string) booking {
+	s.Helper()
+	return document[booking](s, exit, slices.Concat([]string{"reservations"}, slices.Concat(words...))...)
+}
+
+func (s subject) trials() []reservationRow {
+	return list[reservationRow](s, "reservations", "--filter", "name=trial")
+}
+
+func TestReservationIsBookedOnceMovedAndUndone(t *testing.T) {
+	onEach(t, func(s subject) {
+		noon := time.Now().UTC().Truncate(24 * time.Hour).Add(60 * time.Hour)
+		for _, on := range []string{"east", "west"} {
+			submit := []string{"submit", "--yes"}
+			first := s.book(0, submit, request(on, noon, 2))
+			s.expect(first.report, on+" applied!")
+			s.expect(s.book(0, submit, request(on, noon, 2)).report, on+" unchanged!")
+			startsAt := func(want time.Time) {
+				s.Helper()
+				if rows := s.trials(); len(rows) != 1 || rows[0].ID != first.ReservationID || !rows[0].Allocations[0].Start.Equal(want) || rows[0].Allocations[0].Resource.MemoryMB != 8192 {
+					s.Fatalf("got %+v, want %s at %s", rows, first.ReservationID, want)
+				}
+			}
+			startsAt(noon)
+
+			update := s.book(0, []string{"update", first.ReservationID, "--yes"}, request(on, noon.Add(time.Hour), 2))
+			startsAt(noon.Add(time.Hour))
+			s.expect(s.change(1, "undo", first.id()), on+" refused")
+			s.expect(s.change(0, "undo", update.id()), on+" applied!")
+			deletion := s.expect(s.change(0, "reservations", "delete", first.ReservationID), on+" applied!")
+			s.expect(s.change(0, "undo", deletion.id()), on+" applied!")
+			startsAt(noon)
+			if s.expect(s.change(0, "undo", first.id()), on+" applied!"); len(s.trials()) > 0 {
+				s.Fatal("the reservation remains")
+			}
+		}
+	})
+}
+
+func TestRefusalOffersAWindowThatIsAdmitted(t *testing.T) {
+	onEach(t, func(s subject) {
+		noon := time.Now().UTC().Truncate(24 * time.Hour).Add(60 * time.Hour)
+		most := list[struct{ Capacity resource }](s, "reservations", "queues", "-s", "west")[0].Capacity.MemoryMB / 4096 * 2 / 3
+		first := s.book(0, []string{"submit", "--yes"}, request("west", noon, most))
+		defer s.change(0, "reservations", "delete", first.ReservationID)
+
+		later := noon.Add(30 * time.Minute)
+		refused := s.book(1, []string{"check"}, request("west", later, most))
+		if refused.EarliestFit == nil || !refused.EarliestFit.Arrival.Equal(noon.Add(time.Hour)) {
+			s.Fatalf("got %+v", refused)
+		}
+		if s.expect(s.book(1, []string{"submit", "--yes"}, request("west", later, most)).report, "west refused"); len(s.trials()) != 1 {
+			s.Error("a refused request was booked")
+		}
+		second := s.book(0, []string{"submit", "--yes"}, request("west", refused.EarliestFit.Arrival, most))
+		s.change(0, "reservations", "delete", second.ReservationID)
+	})
+}
