@@ -44,7 +44,7 @@ yarndeck --rm rm1 why application_1800000000000_0042`,
 
 func (inv *invocation) writeWait(wait *api.Wait) {
 	screen := inv.screen()
-	about := fmt.Sprintf("(%s) of %s, in %s on %s", wait.Name, wait.User, wait.Queue, wait.SubCluster)
+	about := "on " + wait.SubCluster + ": " + describeApp(wait.Name, wait.User, wait.Queue)
 	fmt.Fprint(inv.out, screen.Indent(screen.Paint(output.Heading, api.CleanText(wait.Id))+" "+api.CleanText(about), ""))
 	fmt.Fprint(inv.out, "\n"+screen.Hang("", api.CleanText(wait.Explanation))+"\n")
 	cause := wait.Cause
@@ -98,12 +98,7 @@ yarndeck --demo problems --filter severity=critical -o json`,
 		table: api.ProblemTable(),
 		// A silent sub-cluster is a problem too.
 		showsFailures: true,
-		prose: func() func(*api.Problem) {
-			if inv.env.TerminalWidth == 0 {
-				return nil
-			}
-			return inv.writeProblem
-		},
+		prose:         onTerminal(inv, inv.writeProblem),
 	})
 }
 

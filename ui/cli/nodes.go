@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -36,9 +37,21 @@ func drainingCommand(inv *invocation) *cobra.Command {
 		Short:   "List the nodes that are being decommissioned, and the applications that hold them up",
 		Example: "yarndeck --demo nodes draining",
 	}, listing[*api.Drain]{
-		kind:   api.Kind_KIND_DRAINS,
-		table:  api.DrainTable(),
-		layout: output.Layout[*api.Drain]{Spare: []string{"state", output.Vcores, "used"}},
+		kind:  api.Kind_KIND_DRAINS,
+		table: api.DrainTable(),
+		prose: onTerminal(inv, inv.writeDrain),
+	})
+}
+
+// writeDrain lists the applications under their node, since a table has no room for their ids.
+func (inv *invocation) writeDrain(drain *api.Drain) {
+	text, node := newReportText(inv.out, inv.screen(), false), drain.Node
+	text.line(text.screen.Paint(output.Heading, api.CleanText(node.SubCluster+"  "+node.Id))+"  ",
+		fmt.Sprintf("containers: %s, holding %s", api.Optional(node.Containers, api.Integer), api.Amount(node.Used)))
+	capped(text, drain.Apps, func(apps []*api.App) {
+		for _, app := range apps {
+			text.line(underOutcome+api.CleanText(app.Id)+"  ", describeApp(app.Name, app.User, app.Queue))
+		}
 	})
 }
 

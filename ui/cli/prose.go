@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 
 	"yarndeck/backend/api"
@@ -27,4 +28,22 @@ func (inv *invocation) fact(tone output.Tone, title string, texts ...string) {
 			title = ""
 		}
 	}
+}
+
+// onTerminal is a listing's prose for a terminal alone; a pipe gets the table, with a line for each row.
+func onTerminal[R api.Row](inv *invocation, write func(R)) func() func(R) {
+	return func() func(R) {
+		if inv.env.TerminalWidth == 0 {
+			return nil
+		}
+		return write
+	}
+}
+
+// describeApp is empty for an application of which only the id is known.
+func describeApp(name, user, queue string) string {
+	if queue == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s, by %s in %s", cmp.Or(name, "unnamed"), user, queue)
 }
