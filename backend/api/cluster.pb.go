@@ -651,9 +651,7 @@ type Queue struct {
 	// The least part of the queue, 0 to 100, that a user is left with when others compete.
 	UserLimitPercent *float32 `protobuf:"fixed32,38,opt,name=user_limit_percent,json=userLimitPercent,proto3,oneof" json:"user_limit_percent,omitempty"`
 	// The users that have applications in a leaf.
-	Users []*QueueUser `protobuf:"bytes,39,rep,name=users,proto3" json:"users,omitempty"`
-	// Siblings with a higher one are served first.
-	Priority      int32 `protobuf:"varint,40,opt,name=priority,proto3" json:"priority,omitempty"`
+	Users         []*QueueUser `protobuf:"bytes,39,rep,name=users,proto3" json:"users,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -961,13 +959,6 @@ func (x *Queue) GetUsers() []*QueueUser {
 	return nil
 }
 
-func (x *Queue) GetPriority() int32 {
-	if x != nil {
-		return x.Priority
-	}
-	return 0
-}
-
 // A Capacity queue's part of one partition. Percentages run from 0 to 100, of the whole partition.
 type QueuePartition struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1097,7 +1088,7 @@ type QueueUser struct {
 	// As the scheduler last worked it out, for whichever partition that was.
 	Limit  *Resource `protobuf:"bytes,4,opt,name=limit,proto3" json:"limit,omitempty"`
 	Weight *float32  `protobuf:"fixed32,5,opt,name=weight,proto3,oneof" json:"weight,omitempty"`
-	// Only label, used, master_used and master_max are filled.
+	// Only label, used and master_used are filled.
 	Partitions    []*QueuePartition `protobuf:"bytes,6,rep,name=partitions,proto3" json:"partitions,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1750,7 +1741,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\n" +
 	"latency_ms\x18\x03 \x01(\x01R\tlatencyMs\x12\x1f\n" +
 	"\vmemory_load\x18\x04 \x01(\x01R\n" +
-	"memoryLoad\"\xa2\x0e\n" +
+	"memoryLoad\"\x86\x0e\n" +
 	"\x05Queue\x12\x1f\n" +
 	"\vsub_cluster\x18\x01 \x01(\tR\n" +
 	"subCluster\x12\x12\n" +
@@ -1802,8 +1793,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\x12memory_only_limits\x18$ \x01(\bR\x10memoryOnlyLimits\x12/\n" +
 	"\x11user_limit_factor\x18% \x01(\x02H\vR\x0fuserLimitFactor\x88\x01\x01\x121\n" +
 	"\x12user_limit_percent\x18& \x01(\x02H\fR\x10userLimitPercent\x88\x01\x01\x12,\n" +
-	"\x05users\x18' \x03(\v2\x16.yarndeck.v1.QueueUserR\x05users\x12\x1a\n" +
-	"\bpriority\x18( \x01(\x05R\bpriorityB\t\n" +
+	"\x05users\x18' \x03(\v2\x16.yarndeck.v1.QueueUserR\x05usersB\t\n" +
 	"\a_weightB\x10\n" +
 	"\x0e_runnable_appsB\f\n" +
 	"\n" +

@@ -1,6 +1,7 @@
 package yarn
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"net/url"
@@ -31,16 +32,32 @@ type appInfo struct {
 	VCores      *rest.Int       `json:"allocatedVCores"`
 	Containers  *rest.Int       `json:"runningContainers"`
 	Partitions  partitionUsages `json:"resourceInfo"`
+
+	ReservedMB     *rest.Int              `json:"reservedMB"`
+	ReservedVCores *rest.Int              `json:"reservedVCores"`
+	Unmanaged      rest.Bool              `json:"unmanagedApplication"`
+	Requests       rest.List[requestInfo] `json:"resourceRequests"`
+}
+
+// requestInfo is one line of a request. A request has a line for each host and rack that it prefers, and one for "*" with
+// its total. One with a placement constraint has a single line that names no place.
+type requestInfo struct {
+	Priority   rest.Int      `json:"priority"`
+	Place      rest.Text     `json:"resourceName"`
+	Size       *resourceInfo `json:"capability"`
+	Containers rest.Int      `json:"numContainers"`
+	Anywhere   rest.Bool     `json:"relaxLocality"`
+	Label      rest.Text     `json:"nodeLabelExpression"`
 }
 
 // Apps implements federation.Reader.
 func (rm *ResourceManager) Apps(ctx context.Context, which federation.AppSet) ([]*api.App, error) {
 	return read(ctx, rm, func(s *session, ctx context.Context) ([]*api.App, error) {
 		var states []string
-		if which == federation.UnfinishedApps {
+		if which != federation.AllApps {
 			states = api.UnfinishedAppStates()
 		}
-		apps, err := s.apps(ctx, states)
+		apps, err := s.listApps(ctx, states, which == federation.WantingApps)
 		if err != nil {
 			return nil, err
 		}
@@ -50,13 +67,26 @@ func (rm *ResourceManager) Apps(ctx context.Context, which federation.AppSet) ([
 
 // apps lists the applications in the given states, or in all, with their queues as the ResourceManager names them.
 func (s *session) apps(ctx context.Context, states []string) ([]*api.App, error) {
+	return s.listApps(ctx, states, false)
+}
+
+// listApps reads the requests only when asked to, since they triple the reply.
+func (s *session) listApps(ctx context.Context, states []string, withRequests bool) ([]*api.App, error) {
 	query := url.Values{"deSelects": {"resourceRequests,timeouts"}}
+	if withRequests {
+		query.Set("deSelects", "timeouts")
+	}
 	if len(states) > 0 {
 		query.Set("states", strings.Join(states, ","))
 	}
 	reply, err := rest.GetRooted[struct {
 		All rest.Rows[appInfo, *api.App] `json:"app"`
 	}](ctx, s.web, clusterPath+"apps", query, "apps")
+	for _, app := range reply.All {
+		if !withRequests {
+			app.Wants = nil
+		}
+	}
 	return reply.All, err
 }
 
@@ -74,6 +104,7 @@ func (a appInfo) Row() *api.App {
 		Label:       string(a.Label),
 		StartedMs:   int64(a.Started),
 		FinishedMs:  int64(a.Finished),
+		Unmanaged:   bool(a.Unmanaged),
 		Diagnostics: strings.TrimSpace(string(a.Diagnostics)),
 	}
 	if !strings.HasSuffix(string(a.TrackingURL), "N/A") {
@@ -85,8 +116,22 @@ func (a appInfo) Row() *api.App {
 	// A caller without the right to view an application gets zeroes, even for its start.
 	if a.Started > 0 {
 		a.fillAllocation(app)
+		app.Reserved, app.Wants = pair(a.ReservedMB, a.ReservedVCores), wantsOf(a.Requests)
 	}
 	return app
+}
+
+func wantsOf(lines []requestInfo) *api.Wants {
+	wants := new(api.Wants)
+	slices.SortStableFunc(lines, func(a, b requestInfo) int { return cmp.Compare(a.Priority, b.Priority) })
+	for _, line := range lines {
+		if (line.Place == "*" || line.Place == "") && line.Containers > 0 && line.Size != nil {
+			wants.Requests = append(wants.Requests, &api.ContainerRequest{
+				Size: line.Size.resource(), Containers: int64(line.Containers), Label: string(line.Label), Pinned: !bool(line.Anywhere),
+			})
+		}
+	}
+	return wants
 }
 
 func (a *appInfo) fillAllocation(app *api.App) {

@@ -19,6 +19,7 @@ type capacityQueue struct {
 	Weight           *rest.Float          `json:"weight"`
 	HidesReservation rest.Bool            `json:"hideReservationQueues"`
 	MaxAllocation    *resourceInfo        `json:"maximumAllocation"`
+	MaxParallelApps  *rest.Int            `json:"maxParallelApps"`
 
 	// Only a leaf has these.
 	ActiveApps         *rest.Int   `json:"numActiveApplications"`
@@ -27,6 +28,11 @@ type capacityQueue struct {
 	Containers         *rest.Int   `json:"numContainers"`
 	MasterShare        *rest.Float `json:"configuredMaxAMResourceLimit"`
 	PreemptionDisabled *rest.Bool  `json:"preemptionDisabled"`
+	UserLimitFactor    *rest.Float `json:"userLimitFactor"`
+	UserLimitPercent   *rest.Float `json:"userLimit"`
+	Users              struct {
+		All rest.Rows[capacityUser, *api.QueueUser] `json:"user"`
+	} `json:"users"`
 
 	Capacities struct {
 		All rest.List[partitionCapacity] `json:"queueCapacitiesByPartition"`
@@ -45,6 +51,38 @@ type partitionCapacity struct {
 	// Hadoop 2 has the percentages alone.
 	Min *resourceInfo `json:"effectiveMinResource"`
 	Max *resourceInfo `json:"effectiveMaxResource"`
+}
+
+type capacityUser struct {
+	Name        rest.Text       `json:"username"`
+	ActiveApps  rest.Int        `json:"numActiveApplications"`
+	PendingApps rest.Int        `json:"numPendingApplications"`
+	Limit       *resourceInfo   `json:"userResourceLimit"`
+	Weight      *rest.Float     `json:"userWeight"`
+	Usages      partitionUsages `json:"resources"`
+}
+
+// Row implements rest.Source.
+func (u capacityUser) Row() *api.QueueUser {
+	user := &api.QueueUser{
+		Name: string(u.Name), ActiveApps: int64(u.ActiveApps), PendingApps: int64(u.PendingApps),
+		Limit: u.Limit.resource(), Weight: unlessNegative(u.Weight),
+	}
+	for _, usage := range u.Usages.All {
+		user.Partitions = append(user.Partitions, &api.QueuePartition{
+			Label: string(usage.Label), Used: usage.Used.resource(), MasterUsed: usage.AMUsed.resource(),
+		})
+	}
+	return user
+}
+
+// rows lists the tree whose root this is.
+func (c *capacityQueue) rows() []*api.Queue {
+	rows, memoryOnly := c.appendRows(nil, nil), !c.countsVCores()
+	for _, queue := range rows {
+		queue.MemoryOnlyLimits = memoryOnly
+	}
+	return rows
 }
 
 // appendRows adds the queue and its subtree.
@@ -69,7 +107,7 @@ func (c *capacityQueue) row(parent *api.Queue) *api.Queue {
 	queue := newQueue(parent, string(c.Name), api.Scheduler_SCHEDULER_CAPACITY)
 	queue.Leaf = c.Type == "capacitySchedulerLeafQueueInfo"
 	queue.State, queue.Policy, queue.CapacityMode = string(c.State), string(c.Policy), c.mode()
-	queue.Reservable = bool(c.HidesReservation)
+	queue.Reservable, queue.MaxParallelApps = bool(c.HidesReservation), c.MaxParallelApps.Optional()
 	for _, label := range c.Labels {
 		queue.Labels = append(queue.Labels, string(label))
 	}
@@ -83,6 +121,10 @@ func (c *capacityQueue) row(parent *api.Queue) *api.Queue {
 	}
 	queue.RunnableApps, queue.HeldApps = c.ActiveApps.Optional(), c.PendingApps.Optional()
 	queue.MaxApps, queue.Containers = c.MaxApps.Optional(), c.Containers.Optional()
+	queue.Users, queue.UserLimitPercent = c.Users.All, unlessNegative(c.UserLimitPercent)
+	if c.UserLimitFactor != nil {
+		queue.UserLimitFactor = new(float32(*c.UserLimitFactor))
+	}
 	return queue
 }
 
@@ -119,6 +161,9 @@ func (c *capacityQueue) fillPartitions(queue *api.Queue) {
 	for _, usage := range c.Usages.All {
 		part := partitionOf(queue, string(usage.Label))
 		part.Used, part.Pending = usage.Used.resource(), usage.Pending.resource()
+		if queue.Leaf {
+			part.MasterUsed, part.MasterMax, part.UserMasterMax = usage.AMUsed.resource(), usage.AMLimit.resource(), usage.UserAMLimit.resource()
+		}
 		queue.Reserved = plus(queue.Reserved, usage.Reserved.resource())
 		queue.MasterUsed = plus(queue.MasterUsed, usage.AMUsed.resource())
 		queue.MasterMax = plus(queue.MasterMax, usage.AMLimit.resource())

@@ -74,7 +74,7 @@ func (s *session) rowsOf(ctx context.Context, info *schedulerInfo) ([]*api.Queue
 	case scheduler == api.Scheduler_SCHEDULER_FAIR && info.FairRoot != nil:
 		return info.FairRoot.appendRows(nil, nil), nil
 	case scheduler == api.Scheduler_SCHEDULER_CAPACITY:
-		return info.appendRows(nil, nil), nil
+		return info.rows(), nil
 	case scheduler == api.Scheduler_SCHEDULER_FIFO:
 		return s.fifoQueues(ctx)
 	}

@@ -61,11 +61,12 @@ func plus(parts ...*api.Resource) *api.Resource {
 // partitionUsages is what a queue or an application of the Capacity Scheduler holds in each partition.
 type partitionUsages struct {
 	All rest.List[struct {
-		Label    rest.Text     `json:"partitionName"`
-		Used     *resourceInfo `json:"used"`
-		Reserved *resourceInfo `json:"reserved"`
-		Pending  *resourceInfo `json:"pending"`
-		AMUsed   *resourceInfo `json:"amUsed"`
-		AMLimit  *resourceInfo `json:"amLimit"`
+		Label       rest.Text     `json:"partitionName"`
+		Used        *resourceInfo `json:"used"`
+		Reserved    *resourceInfo `json:"reserved"`
+		Pending     *resourceInfo `json:"pending"`
+		AMUsed      *resourceInfo `json:"amUsed"`
+		AMLimit     *resourceInfo `json:"amLimit"`
+		UserAMLimit *resourceInfo `json:"userAmLimit"`
 	}] `json:"resourceUsagesByPartition"`
 }

@@ -1,0 +1,317 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"yarndeck/backend/api"
+)
+
+// A stage is how far the scheduler has let an application in. No reply gives it.
+type stage uint8
+
+const (
+	// active applications are offered containers.
+	active stage = iota
+	// pending ones wait for room among the masters of a Capacity leaf.
+	pending
+	// held ones wait for a limit on running applications.
+	held
+)
+
+// Hadoop's diagnostics. It writes them only while an application waits for its master, and does not take them back.
+const (
+	saysHeld        = "maximum limit of runnable applications"
+	saysUserHeld    = `The user "`
+	saysPending     = "not yet activated"
+	saysUserMasters = "User's AM resource limit"
+	saysFairMasters = "exceeds maximum AM resource allowed"
+)
+
+func (s *scene) stageApps() {
+	var unserved []*app
+	for i := range s.apps {
+		if a := &s.apps[i]; isLive(a.App) && !a.served() && a.leaf != nil {
+			unserved = append(unserved, a)
+		}
+	}
+	slices.SortFunc(unserved, bySubmission)
+	if s.capacity {
+		s.stageOnCapacity(unserved)
+	} else {
+		s.stageOnFair(unserved)
+	}
+	for i := range s.apps {
+		if a := &s.apps[i]; isLive(a.App) && a.stage != held {
+			s.seatApp(a)
+		}
+	}
+}
+
+func (s *scene) seatApp(a *app) {
+	sit := func(at seat) { s.admitted[at] = append(s.admitted[at], a) }
+	sit(seat{})
+	sit(seat{user: a.User})
+	if s.capacity && a.leaf != nil {
+		sit(seat{a.leaf, a.User})
+	}
+	for q := a.leaf; q != nil; q = q.above {
+		sit(seat{queue: q})
+	}
+}
+
+// stageOnCapacity goes by the diagnostics, which a held application lacks. An unmanaged one never has any, so those are
+// staged from the counts of their user, newest first.
+func (s *scene) stageOnCapacity(unserved []*app) {
+	for _, q := range s.queues {
+		q.admitted = q.GetRunnableApps() + q.GetHeldApps()
+	}
+	for _, a := range unserved {
+		switch {
+		case !a.needsMaster():
+		case strings.Contains(a.Diagnostics, saysPending):
+			a.stage = pending
+		case a.Diagnostics == "" && a.request != nil && a.leaf.MaxParallelApps != nil:
+			a.stage = held
+		}
+	}
+	counts := map[seat][held + 1]int64{}
+	for i := range s.apps {
+		if a := &s.apps[i]; isLive(a.App) {
+			count := counts[seat{a.leaf, a.User}]
+			count[a.stage]++
+			counts[seat{a.leaf, a.User}] = count
+		}
+	}
+	for _, a := range slices.Backward(unserved) {
+		at := seat{a.leaf, a.User}
+		user, count := s.users[at], counts[at]
+		if !a.Unmanaged || user == nil || count[active] <= user.ActiveApps {
+			continue
+		}
+		if a.stage = pending; count[active]+count[pending] > user.ActiveApps+user.PendingApps {
+			a.stage = held
+		}
+		count[active]--
+		count[a.stage]++
+		counts[at] = count
+	}
+}
+
+// stageOnFair goes by the diagnostics and each leaf's count of held applications. Unmanaged ones show in neither, so
+// their admission is played again, oldest first.
+func (s *scene) stageOnFair(unserved []*app) {
+	unnamed := map[*queue]int64{}
+	for _, q := range s.queues {
+		q.admitted, unnamed[q] = q.GetRunnableApps(), q.GetHeldApps()
+	}
+	for _, a := range unserved {
+		if strings.Contains(a.Diagnostics, saysHeld) {
+			a.stage = held
+			unnamed[a.leaf]--
+		}
+	}
+	for _, a := range slices.Backward(unserved) {
+		if a.stage != held && unnamed[a.leaf] > 0 && !strings.Contains(a.Diagnostics, "Resource request") {
+			a.stage = held
+			unnamed[a.leaf]--
+		}
+	}
+	doubtful := slices.DeleteFunc(unserved, func(a *app) bool { return !a.Unmanaged || a.stage == held })
+	if len(doubtful) > 0 {
+		s.admitAgain(doubtful)
+	}
+}
+
+func (s *scene) admitAgain(doubtful []*app) {
+	byUser := map[string]int64{}
+	count := func(a *app, change int64) {
+		byUser[a.User] += change
+		for q := a.leaf; q != nil; q = q.above {
+			q.admitted += change
+		}
+	}
+	for i := range s.apps {
+		if a := &s.apps[i]; isLive(a.App) && a.stage != held {
+			byUser[a.User]++
+		}
+	}
+	for _, a := range doubtful {
+		count(a, -1)
+	}
+	for _, a := range doubtful {
+		if limit, known := s.userAppLimit(a.User); known && byUser[a.User] >= limit || len(s.queuesAtAppLimit(a)) > 0 {
+			a.stage = held
+		} else {
+			count(a, 1)
+		}
+	}
+}
+
+func (s *scene) appLimit(q *queue) *int64 {
+	if s.capacity {
+		return q.MaxParallelApps
+	}
+	return q.MaxApps
+}
+
+func (s *scene) userAppLimit(user string) (limit int64, known bool) {
+	if s.Allocations == nil || s.capacity {
+		return 0, false
+	}
+	return s.Allocations.Config.MaxAppsOf(user), true
+}
+
+func (s *scene) queuesAtAppLimit(a *app) (full []*queue) {
+	for q := a.leaf; q != nil; q = q.above {
+		if limit := s.appLimit(q); limit != nil && q.admitted >= *limit {
+			full = append(full, q)
+		}
+	}
+	return full
+}
+
+// admission lists the limits on running applications that hold a back. It is empty unless a is held.
+func (s *scene) admission(a *app) (causes []*api.Wait) {
+	if a.stage != held {
+		return nil
+	}
+	full := s.queuesAtAppLimit(a)
+	running := int64(len(s.admitted[seat{user: a.User}]))
+	limit, known := s.userAppLimit(a.User)
+	said := strings.Contains(a.Diagnostics, saysUserHeld)
+	if len(full) == 0 || known && running >= limit || !known && said && running > 0 {
+		causes = append(causes, s.userAppsWait(a, running, said))
+	}
+	for _, q := range full {
+		wait := types{"applications"}.measured(queueApps, q.Path, gap{limit: *s.appLimit(q), used: q.admitted, asked: 1})
+		wait.Setting = s.setting(q, "", "maxRunningApps", "max-parallel-apps")
+		wait.InTheWay = s.inTheWay(a, ranking{seat: seat{queue: q}, kind: byAge})
+		wait.Explanation = fmt.Sprintf("%s may run %s at once, and runs %d. Wait for one to end, or raise %s.",
+			q.Path, api.Count(*wait.Limit, "application"), q.admitted, wait.Setting)
+		causes = append(causes, wait)
+	}
+	return causes
+}
+
+func (s *scene) userAppsWait(a *app, running int64, said bool) *api.Wait {
+	wait := &api.Wait{Cause: userApps, Subject: a.User, Resource: "applications", Used: &running}
+	wait.Setting, wait.InTheWay = "maxRunningApps of user "+a.User, s.inTheWay(a, ranking{seat: seat{user: a.User}, kind: byAge})
+	if s.capacity {
+		wait.Setting = capacityKeys + "user." + a.User + ".max-parallel-apps"
+	}
+	runs := a.User + " runs " + api.Count(running, "application")
+	if limit, known := s.userAppLimit(a.User); known && running >= limit {
+		wait.Limit, wait.Shortfall = &limit, new(running+1-limit)
+		wait.Explanation = fmt.Sprintf("%s, and may run %d at once.", runs, limit)
+	} else if said {
+		wait.Explanation = runs + ", and may run no more at once. Only the allocation file has the limit."
+	} else {
+		wait.Inferred = true
+		wait.Explanation = "It is held back though no queue is at its limit, so the user's limit is inferred: " + runs +
+			". The ResourceManager does not show that limit."
+	}
+	wait.Explanation += " Wait for one to end, or raise " + wait.Setting + "."
+	return wait
+}
+
+// masterLimits lists the limits on masters that keep a from starting, or will once it is no longer held.
+func (s *scene) masterLimits(a *app) []*api.Wait {
+	switch {
+	case a.leaf == nil:
+		return nil
+	case !s.capacity && a.needsMaster():
+		return s.fairMasterLimit(a)
+	case s.capacity && a.stage != active:
+		return s.capacityMasterLimits(a)
+	}
+	return nil
+}
+
+// fairMasterLimit knows that, of a resource in which the queue has no fair share, masters get a part of what is free in
+// the cluster. A limit that comes of nothing being free is not to blame.
+func (s *scene) fairMasterLimit(a *app) []*api.Wait {
+	q := a.leaf
+	limit := s.limit(q.MasterMax)
+	if q.MasterMax == nil && strings.Contains(a.Diagnostics, saysFairMasters) {
+		limit[memory] = 0
+	}
+	share, free := s.amounts(q.FairShare), s.pool("").free
+	for i := range s.types {
+		if s.Nodes != nil && share[i] == 0 && free[i] < a.size[i] || i > vcores && limit[i] == 0 {
+			limit[i] = unlimited
+		}
+	}
+	g, found := gapOf(limit, s.amounts(q.MasterUsed), a.size)
+	if !found || q.GetMaxMasterShare() < 0 {
+		return nil
+	}
+	wait := s.queueMastersWait(a, g)
+	if share[g.kind] > 0 {
+		wait.Explanation += " The limit is a part of the queue's fair share, now " + s.figure(g.kind, share[g.kind]) + "."
+	} else {
+		wait.Explanation += " The queue has no fair share of this resource, so the limit is a part of what is free."
+	}
+	return []*api.Wait{wait}
+}
+
+func (s *scene) queueMastersWait(a *app, g gap) *api.Wait {
+	wait := s.measured(queueMasters, a.leaf.Path, g)
+	wait.Setting = s.setting(a.leaf, a.label, "maxAMShare", "maximum-am-resource-percent")
+	wait.InTheWay = s.inTheWay(a, ranking{seat{queue: a.leaf}, a.label, g.kind})
+	wait.Explanation = "The masters in " + a.leaf.Path + " hold " + s.usage(g) + on(a.label) + ". " + s.masterNeed(a, wait, g)
+	return wait
+}
+
+// masterNeed ends the explanation of a limit on masters. An unmanaged master counts as the least container, whose size
+// is not known, so it takes the shortfall from the wait.
+func (s *scene) masterNeed(a *app, wait *api.Wait, g gap) string {
+	need := s.need(a, g)
+	if a.Unmanaged {
+		need, wait.Shortfall = "An unmanaged master counts too.", nil
+	}
+	return need + " Raise " + wait.Setting + "."
+}
+
+// capacityMasterLimits knows that the first master of a queue is let in whatever its size.
+func (s *scene) capacityMasterLimits(a *app) (causes []*api.Wait) {
+	part, user := partition(a.leaf.Partitions, a.label), s.users[seat{a.leaf, a.User}]
+	size := a.size
+	if a.Unmanaged {
+		size = s.amounts(api.NewResource(1, 1))
+	}
+	if g, found := gapOf(s.limit(part.GetMasterMax()), s.amounts(part.GetMasterUsed()), size); found && g.used > 0 {
+		causes = append(causes, s.queueMastersWait(a, g))
+	}
+	limit, used := s.limit(part.GetUserMasterMax()), s.amounts(partition(user.GetPartitions(), a.label).GetMasterUsed())
+	for i, amount := range limit {
+		if amount != unlimited {
+			limit[i] = int64(float64(amount) * float64(cmp.Or(user.GetWeight(), 1)))
+		}
+	}
+	if g, found := gapOf(limit, used, size); found && g.used > 0 && !(len(causes) > 0 && causes[0].GetLimit() == g.limit) {
+		wait := s.measured(userMasters, a.User, g)
+		wait.Setting = s.userSetting(a.leaf, a.leaf.GetUserLimitFactor() < 1 || len(a.leaf.Users) < 2)
+		wait.InTheWay = s.inTheWay(a, ranking{seat{a.leaf, a.User}, a.label, g.kind})
+		wait.Explanation = "The masters of " + a.User + " in " + a.leaf.Path + " hold " + s.usage(g) + on(a.label) + ". " + s.masterNeed(a, wait, g)
+		causes = append(causes, wait)
+	}
+	if len(causes) == 0 && a.stage == pending {
+		causes = append(causes, s.unmeasuredMasterLimit(a))
+	}
+	return causes
+}
+
+// unmeasuredMasterLimit is for a pending application that the queue's figures do not account for.
+func (s *scene) unmeasuredMasterLimit(a *app) *api.Wait {
+	wait := &api.Wait{Cause: queueMasters, Subject: a.leaf.Path, Inferred: true}
+	wait.Setting = s.setting(a.leaf, a.label, "", "maximum-am-resource-percent")
+	if strings.Contains(a.Diagnostics, saysUserMasters) {
+		wait.Cause, wait.Subject, wait.Setting = userMasters, a.User, s.userSetting(a.leaf, true)
+	}
+	wait.Explanation = "It is not activated, so a limit on masters is inferred, though the figures of " + a.leaf.Path +
+		" do not show it. Raise " + wait.Setting + "."
+	return wait
+}
