@@ -1089,7 +1089,9 @@ type QueueUser struct {
 	Limit  *Resource `protobuf:"bytes,4,opt,name=limit,proto3" json:"limit,omitempty"`
 	Weight *float32  `protobuf:"fixed32,5,opt,name=weight,proto3,oneof" json:"weight,omitempty"`
 	// Only label, used and master_used are filled.
-	Partitions    []*QueuePartition `protobuf:"bytes,6,rep,name=partitions,proto3" json:"partitions,omitempty"`
+	Partitions []*QueuePartition `protobuf:"bytes,6,rep,name=partitions,proto3" json:"partitions,omitempty"`
+	// The scheduler counts them among those who want more, between whom the queue is divided.
+	Competing     bool `protobuf:"varint,7,opt,name=competing,proto3" json:"competing,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1164,6 +1166,13 @@ func (x *QueueUser) GetPartitions() []*QueuePartition {
 		return x.Partitions
 	}
 	return nil
+}
+
+func (x *QueueUser) GetCompeting() bool {
+	if x != nil {
+		return x.Competing
+	}
+	return false
 }
 
 type QueueAccess struct {
@@ -1825,7 +1834,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\x0fuser_master_max\x18\n" +
 	" \x01(\v2\x15.yarndeck.v1.ResourceR\ruserMasterMaxB\x0e\n" +
 	"\f_min_percentB\x0e\n" +
-	"\f_max_percent\"\xf5\x01\n" +
+	"\f_max_percent\"\x93\x02\n" +
 	"\tQueueUser\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1f\n" +
 	"\vactive_apps\x18\x02 \x01(\x03R\n" +
@@ -1835,7 +1844,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06weight\x18\x05 \x01(\x02H\x00R\x06weight\x88\x01\x01\x12;\n" +
 	"\n" +
 	"partitions\x18\x06 \x03(\v2\x1b.yarndeck.v1.QueuePartitionR\n" +
-	"partitionsB\t\n" +
+	"partitions\x12\x1c\n" +
+	"\tcompeting\x18\a \x01(\bR\tcompetingB\t\n" +
 	"\a_weight\"\x9e\x01\n" +
 	"\vQueueAccess\x12\x1f\n" +
 	"\vsub_cluster\x18\x01 \x01(\tR\n" +

@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -107,10 +106,15 @@ func (s *scene) stageOnFair(unserved []*app) {
 	for _, q := range s.queues {
 		q.admitted, unnamed[q] = q.GetRunnableApps(), q.GetHeldApps()
 	}
+	atLimit := map[string]bool{}
 	for _, a := range unserved {
 		if strings.Contains(a.Diagnostics, saysHeld) {
 			a.stage = held
 			unnamed[a.leaf]--
+			atLimit[a.User] = atLimit[a.User] || strings.Contains(a.Diagnostics, saysUserHeld)
+		} else if a.Unmanaged && atLimit[a.User] {
+			a.stage = held // behind one that the user's limit holds
+			a.leaf.count(-1)
 		}
 	}
 	for _, a := range slices.Backward(unserved) {
@@ -125,13 +129,18 @@ func (s *scene) stageOnFair(unserved []*app) {
 	}
 }
 
+// count changes the number of running applications of the queue and those above it.
+func (q *queue) count(change int64) {
+	for ; q != nil; q = q.above {
+		q.admitted += change
+	}
+}
+
 func (s *scene) admitAgain(doubtful []*app) {
 	byUser := map[string]int64{}
 	count := func(a *app, change int64) {
 		byUser[a.User] += change
-		for q := a.leaf; q != nil; q = q.above {
-			q.admitted += change
-		}
+		a.leaf.count(change)
 	}
 	for i := range s.apps {
 		if a := &s.apps[i]; isLive(a.App) && a.stage != held {
@@ -288,7 +297,7 @@ func (s *scene) capacityMasterLimits(a *app) (causes []*api.Wait) {
 	limit, used := s.limit(part.GetUserMasterMax()), s.amounts(partition(user.GetPartitions(), a.label).GetMasterUsed())
 	for i, amount := range limit {
 		if amount != unlimited {
-			limit[i] = int64(float64(amount) * float64(cmp.Or(user.GetWeight(), 1)))
+			limit[i] = int64(float64(amount) * weightOfUser(user))
 		}
 	}
 	if g, found := gapOf(limit, used, size); found && g.used > 0 && !(len(causes) > 0 && causes[0].GetLimit() == g.limit) {

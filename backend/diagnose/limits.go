@@ -149,13 +149,15 @@ func (s *scene) userExcess(a *app) (g gap, byFactor, over bool) {
 	share, kind := used.share(total)
 	limit, _ := s.amounts(user.Limit).share(total)
 	step, _ := a.size.share(total)
-	r, weight := s.rivalsIn(place{a.leaf, a.label}, total), float64(cmp.Or(user.GetWeight(), 1))
-	if ruled := min(r.ceiling, r.portion) * weight; len(s.pools) > 1 && math.Abs(limit-ruled) > step {
+	r := s.rivalsIn(place{a.leaf, a.label}, total)
+	if ruled := min(r.ceiling, r.portion) * weightOfUser(user); len(s.pools) > 1 && math.Abs(limit-ruled) > step {
 		limit = ruled
 	}
 	g = gap{kind: kind, limit: int64(math.Round(limit * float64(total[kind]))), used: used[kind]}
 	return g, r.ceiling <= r.portion, limit > 0 && share > limit && g.shortfall() > 0
 }
+
+func weightOfUser(user *api.QueueUser) float64 { return float64(cmp.Or(user.GetWeight(), 1)) }
 
 // rivals has the two bounds on one user of a leaf, as shares of the partition.
 type rivals struct {
@@ -176,16 +178,16 @@ func (s *scene) rivalsIn(at place, total vector) rivals {
 		r.ceiling, _ = limit.share(total)
 	}
 	inUse, _ := used.share(total)
-	wanting := map[string]bool{}
+	var weights float64
 	var theirs vector
-	for _, a := range s.admitted[seat{queue: at.queue}] {
-		if a.request != nil && a.stage == active && !wanting[a.User] {
-			wanting[a.User] = true
-			theirs = theirs.plus(s.amounts(partition(s.users[seat{at.queue, a.User}].GetPartitions(), at.label).GetUsed()))
+	for _, user := range at.queue.Users {
+		if user.Competing {
+			weights += weightOfUser(user)
+			theirs = theirs.plus(s.amounts(partition(user.Partitions, at.label).GetUsed()))
 		}
 	}
 	divided, _ := theirs.share(total)
-	r.portion = max(divided/float64(max(1, len(wanting))), max(guarantee, inUse)*float64(at.queue.GetUserLimitPercent())/100)
+	r.portion = max(divided/cmp.Or(weights, 1), max(guarantee, inUse)*float64(at.queue.GetUserLimitPercent())/100)
 	s.rivalry[at] = r
 	return r
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/fairshare"
 )
 
 // A scene is a cluster indexed so that one application is explained in time that depends only on its queue's depth.
@@ -25,6 +26,7 @@ type scene struct {
 	largests map[ranking][]string
 	rivalry  map[place]rivals
 	jams     map[place]*jam
+	declared map[string]*fairshare.Settings
 }
 
 // A seat is a queue's subtree, a user, or a user within a leaf. The zero seat is the whole cluster.

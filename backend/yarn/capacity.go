@@ -59,6 +59,7 @@ type capacityUser struct {
 	PendingApps rest.Int        `json:"numPendingApplications"`
 	Limit       *resourceInfo   `json:"userResourceLimit"`
 	Weight      *rest.Float     `json:"userWeight"`
+	Competing   rest.Bool       `json:"isActive"`
 	Usages      partitionUsages `json:"resources"`
 }
 
@@ -66,7 +67,7 @@ type capacityUser struct {
 func (u capacityUser) Row() *api.QueueUser {
 	user := &api.QueueUser{
 		Name: string(u.Name), ActiveApps: int64(u.ActiveApps), PendingApps: int64(u.PendingApps),
-		Limit: u.Limit.resource(), Weight: unlessNegative(u.Weight),
+		Limit: u.Limit.resource(), Weight: unlessNegative(u.Weight), Competing: bool(u.Competing),
 	}
 	for _, usage := range u.Usages.All {
 		user.Partitions = append(user.Partitions, &api.QueuePartition{

@@ -1,0 +1,112 @@
+package diagnose
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/routing"
+)
+
+func answers(c Cluster) bool {
+	return c.Status.Health != api.Health_HEALTH_UNREACHABLE && c.Status.Health != api.Health_HEALTH_UNSPECIFIED
+}
+
+func isActive(c Cluster) bool { return c.Status.State == "" || c.Status.State == api.MemberRunning }
+
+// memberFindings leaves out a sub-cluster that was taken out of the federation on purpose.
+func memberFindings(clusters []Cluster, book *api.PolicyBook) (findings []finding) {
+	members := make([]routing.Member, len(clusters))
+	for i, c := range clusters {
+		members[i] = routing.Member{ID: c.ID, State: c.Status.State, Silent: c.Status.Health == api.Health_HEALTH_UNREACHABLE}
+	}
+	for i, c := range clusters {
+		problem := &api.Problem{SubCluster: c.ID, Subject: c.ID, Cause: &api.Place{Screen: api.Place_SCREEN_FEDERATION, Row: c.ID}}
+		impact := c.Status.Capacity.GetMemoryMb()
+		switch state := c.Status.State; {
+		case isActive(c) && members[i].Silent:
+			impact = describeSilence(problem, c, members, book)
+		case state == "SC_LOST", state == "SC_UNHEALTHY":
+			problem.Severity, problem.Kind, problem.Headline = critical, "inactive", c.ID+" is "+state
+			problem.Detail = c.ID + " is registered as " + state + ", so the Router sends it nothing. Check its ResourceManager, and that it reaches the state store."
+		case isActive(c) && c.Status.Health == api.Health_HEALTH_STALE:
+			problem.Severity, problem.Kind, problem.Headline = warning, "slow", c.ID+" is slow to answer"
+			problem.Detail = "The figures of " + c.ID + " are overdue. Check the load on its ResourceManager."
+		default:
+			continue
+		}
+		findings = append(findings, finding{problem, impact})
+	}
+	return findings
+}
+
+// describeSilence returns the impact, which is the greatest there is while the Router sends applications there.
+func describeSilence(problem *api.Problem, c Cluster, members []routing.Member, book *api.PolicyBook) int64 {
+	problem.Severity, problem.Kind, problem.Headline = critical, "silent", c.ID+" does not answer"
+	problem.Detail = problem.Headline + ": " + c.Status.Error + "."
+	if c.Status.State == "" {
+		return unlimited - 1
+	}
+	problem.Detail += " It is still registered as " + c.Status.State
+	queues, edits := routedTo(c.ID, members, book)
+	switch {
+	case book == nil:
+		problem.Detail += ", so the Router may send it applications."
+		return unlimited - 1
+	case len(queues) == 0:
+		problem.Detail += ", but no known policy sends it applications."
+		return unlimited - 1
+	}
+	problem.Headline += ", and is still routed to"
+	problem.Detail += ", so the Router still sends it applications of " + api.Enumerate(queues) + "."
+	if len(edits) > 0 && book.ReadOnlyReason == "" {
+		problem.Fix = &api.Change{Kind: &api.Change_SetPolicies{SetPolicies: &api.SetPolicies{Policies: edits}}}
+		problem.Detail += " Shift its weight to the others."
+	}
+	return unlimited
+}
+
+// routedTo describes the queues whose applications may make their home on a member, and the edits that would stop that.
+func routedTo(id string, members []routing.Member, book *api.PolicyBook) (queues []string, edits []*api.Policy) {
+	policies := book.GetPolicies()
+	if book.GetFallback() != nil && routing.Find(book, routing.AnyQueue) == nil {
+		policies = append(slices.Clip(policies), nil)
+	}
+	for _, policy := range policies {
+		// A book of one keeps the lookup from searching every policy.
+		alone, name := &api.PolicyBook{Fallback: book.Fallback}, "queues with no policy"
+		if policy != nil {
+			alone.Policies, name = []*api.Policy{policy}, policy.Queue
+		}
+		routes := routing.Route(alone, members, cmp.Or(policy.GetQueue(), routing.AnyQueue)).Routes
+		route := routes[slices.IndexFunc(routes, func(r *api.Route) bool { return r.SubCluster == id })]
+		if route.GetChance() == 0 {
+			continue
+		}
+		queues = append(queues, fmt.Sprintf("%s (%.0f%%)", name, 100*route.GetChance()))
+		if policy != nil && route.RouterWeight != nil {
+			edit := &api.Policy{Queue: policy.Queue, RouterWeights: withoutSilent(policy.RouterWeights, members), AmrmWeights: withoutSilent(policy.AmrmWeights, members)}
+			if delta, _ := routing.Plan(alone, members, edit); delta != nil && edit.RouterWeights != nil {
+				edits = append(edits, edit)
+			}
+		}
+	}
+	return queues, edits
+}
+
+// withoutSilent sets the weight of every silent member to 0. It is nil when no active member would be left with any.
+func withoutSilent(weights map[string]float32, members []routing.Member) map[string]float32 {
+	weights, left := maps.Clone(weights), false
+	for _, member := range members {
+		if weights[member.ID] > 0 && member.Silent {
+			weights[member.ID] = 0
+		}
+		left = left || weights[member.ID] > 0 && (member.State == "" || member.State == api.MemberRunning)
+	}
+	if !left {
+		return nil
+	}
+	return weights
+}
