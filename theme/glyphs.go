@@ -4,15 +4,15 @@ package theme
 // is the lowest step of a chart or someone else's text, and becomes "_".
 func Plainly(glyph rune) byte {
 	switch glyph {
-	case '─', '·', '▃':
+	case '─', '·', '▃', '╌':
 		return '-'
 	case '│', '┃':
 		return '|'
-	case '╭', '╮', '╰', '╯', '▣', '✓':
+	case '╭', '╮', '╰', '╯', '▣', '✓', '┬', '┴':
 		return '+'
 	case '█', '■', '▇':
 		return '#'
-	case '▅', '▄':
+	case '▅', '▄', '━':
 		return '='
 	case '░', '□', '▂':
 		return '.'
@@ -28,7 +28,9 @@ func Plainly(glyph rune) byte {
 		return '!'
 	case '▸', '›', '→':
 		return '>'
-	case '←':
+	case '▒':
+		return '%'
+	case '←', '‹':
 		return '<'
 	case '▾', '↓':
 		return 'v'

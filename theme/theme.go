@@ -2,6 +2,7 @@
 package theme
 
 import (
+	"cmp"
 	"image/color"
 	"strings"
 
@@ -21,8 +22,11 @@ const (
 	Good
 	Warn
 	Bad
-	Mark // what the user has marked
-	roles
+	Mark   // what the user has marked
+	Target // the name of what is being looked at
+
+	// roles is a power of two, so that the attributes are bits above it.
+	roles Style = 16
 )
 
 // The attributes.
@@ -43,6 +47,8 @@ type Terminal struct {
 	Light   bool
 	NoColor bool
 	ASCII   bool
+	// Tint is the colour of the Target role: red, yellow, green, cyan, blue or magenta. Otherwise it is the accent.
+	Tint string
 }
 
 // Detect reads NO_COLOR and the locale from an environment. The terminal is taken as dark and fully coloured until it
@@ -73,6 +79,7 @@ type Theme struct {
 func New(terminal Terminal) *Theme {
 	theme := &Theme{Terminal: terminal}
 	colours := paletteFor(terminal)
+	colours.roles[Target] = colours.tint(terminal.Tint)
 	for style := range styles {
 		theme.sequences[style], _, _ = strings.Cut(colours.style(style).Render("x"), "x")
 	}
@@ -86,6 +93,8 @@ func (t *Theme) Sequence(style Style) string { return t.sequences[style] }
 type palette struct {
 	roles     [roles]color.Color
 	selection color.Color
+	// cyan and blue are the tints that no role has.
+	cyan, blue color.Color
 }
 
 func paletteFor(terminal Terminal) palette {
@@ -94,19 +103,26 @@ func paletteFor(terminal Terminal) palette {
 	case terminal.NoColor || terminal.Profile <= colorprofile.ASCII:
 		return palette{}
 	case terminal.Profile == colorprofile.ANSI:
-		return palette{roles: [roles]color.Color{
+		return palette{cyan: lipgloss.Cyan, blue: lipgloss.Blue, roles: [roles]color.Color{
 			Accent: lipgloss.Cyan, Good: lipgloss.Green, Warn: lipgloss.Yellow, Bad: lipgloss.Red, Mark: lipgloss.Magenta,
 		}}
 	case terminal.Light:
-		return palette{selection: hex("#dbe6f5"), roles: [roles]color.Color{
+		return palette{selection: hex("#dbe6f5"), cyan: hex("#00798a"), blue: hex("#2447d6"), roles: [roles]color.Color{
 			Muted: hex("#5f6b7a"), Faint: hex("#aab2bf"), Accent: hex("#0b62c4"),
 			Good: hex("#12793d"), Warn: hex("#9a6200"), Bad: hex("#c62433"), Mark: hex("#8e35c9"),
 		}}
 	}
-	return palette{selection: hex("#2c3446"), roles: [roles]color.Color{
+	return palette{selection: hex("#2c3446"), cyan: hex("#56d6d6"), blue: hex("#7c9cff"), roles: [roles]color.Color{
 		Muted: hex("#8e98ab"), Faint: hex("#525b6e"), Accent: hex("#62b8f5"),
 		Good: hex("#6fcf97"), Warn: hex("#f0bf5e"), Bad: hex("#f7727f"), Mark: hex("#cf9bfa"),
 	}}
+}
+
+func (p palette) tint(name string) color.Color {
+	tints := map[string]color.Color{
+		"red": p.roles[Bad], "yellow": p.roles[Warn], "green": p.roles[Good], "cyan": p.cyan, "blue": p.blue, "magenta": p.roles[Mark],
+	}
+	return cmp.Or(tints[name], p.roles[Accent])
 }
 
 func (p palette) style(style Style) lipgloss.Style {

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -16,6 +17,14 @@ func (m *Model) show(t *tab) {
 		t.stack = t.stack[:1]
 	}
 	m.active = t
+}
+
+// tabKey is the one that goes to the tab at an index; empty if it has been taken away.
+func (m *Model) tabKey(index int) string {
+	if keys, bound := m.shared.Bindings["go."+m.tabs[index].name()]; bound {
+		return views.KeyLabel(cmp.Or(keys...))
+	}
+	return strconv.Itoa(index + 1)
 }
 
 func interrupt() views.Action {
@@ -44,6 +53,7 @@ func (m *Model) globalActions() []views.Action {
 		views.Admin(m.shared),
 		{Name: "app.scope", Keys: keys("s"), Hint: "sub-cluster", Help: "Show one sub-cluster, or all",
 			Run: open(func() views.Layer { return views.ScopeMenu(m.shared, m.setScope) })},
+		m.contextAction(),
 		{Name: "app.pause", Keys: keys("p"), Help: "Pause or resume updates", Run: views.Do(func() { m.shared.Paused = !m.shared.Paused })},
 		reload,
 		{Name: "app.wide", Keys: keys("ctrl+w"), Help: "Show every column", Run: m.toggleWide},

@@ -33,12 +33,24 @@ func (m *Model) perform(effect views.Effect) tea.Cmd {
 		return tea.SetClipboard(effect.Text)
 	case views.Quit:
 		return tea.Quit
+	case views.Switch:
+		return m.connect(effect.Context)
 	case views.Propose:
+		if m.connecting != "" {
+			return m.perform(views.Refusal("still connecting to " + m.connecting))
+		}
 		return m.plan(effect)
 	case views.Apply:
+		m.applying++
 		return m.apply(effect.Preview)
-	case views.CheckReservation:
-		return call(func() (*api.ReservationCheck, error) { return m.client.CheckReservation(m.ctx, effect.Request) }, effect.Done)
+	case views.Call[*api.TimelineRequest, *api.Timeline]:
+		return call(func() (*api.Timeline, error) { return m.client.DrawTimeline(m.ctx, effect.Request) }, effect.Done)
+	case views.Call[*api.RouteRequest, *api.RoutingShift]:
+		return call(func() (*api.RoutingShift, error) { return m.client.TryRouting(m.ctx, effect.Request) }, effect.Done)
+	case views.Call[*api.WhatIfRequest, *api.WhatIf]:
+		return call(func() (*api.WhatIf, error) { return m.client.TryQueueEdits(m.ctx, effect.Request) }, effect.Done)
+	case views.WriteAllocations:
+		return m.writeAllocations(effect.Request)
 	case views.SetCondition:
 		return m.setCondition(effect.Request)
 	}
@@ -102,6 +114,23 @@ func (m *Model) setCondition(request *api.ConditionRequest) tea.Cmd {
 	})
 }
 
+func (m *Model) writeAllocations(request *api.WhatIfRequest) tea.Cmd {
+	write := func() (string, error) {
+		answer, err := m.client.TryQueueEdits(m.ctx, request)
+		if err != nil {
+			return "", err
+		}
+		return m.options.WriteCopy(answer.File)
+	}
+	return call(write, func(name string, err error) {
+		if err != nil {
+			m.tell(views.Refusal("nothing was written: " + err.Error()).Line)
+			return
+		}
+		m.tell(widget.Styled(theme.Good, "✓ wrote ").Add(theme.Plain, name))
+	})
+}
+
 // plan opens a preview at once. Closing it gives up the call.
 func (m *Model) plan(proposal views.Propose) tea.Cmd {
 	preview := views.NewPreview(m.shared, proposal)
@@ -137,6 +166,7 @@ func (m *Model) nextOutcome(preview *views.Preview, stream api.Deck_ApplyClient)
 
 func (m *Model) finish(preview *views.Preview, err error) reply {
 	return func() tea.Cmd {
+		m.applying--
 		summary := preview.Finished(cause(err))
 		if !slices.ContainsFunc(m.dialogs, func(d dialog) bool { return d.Layer == preview }) {
 			m.tell(summary)

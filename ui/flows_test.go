@@ -120,8 +120,14 @@ func TestRefreshNodesAsksHow(t *testing.T) {
 }
 
 func TestAFrozenMemberHoldsUpNothing(t *testing.T) {
-	inSmall(t, func(u user) {
-		u.press("7 j x f r o z e n enter A enter enter")
+	synctest.Test(t, func(t *testing.T) {
+		client := connect(t, small(t))
+		request := &api.ConditionRequest{SubCluster: "west", Condition: api.Condition_CONDITION_FROZEN}
+		if _, err := client.SetCondition(t.Context(), request); err != nil {
+			t.Fatal(err)
+		}
+		u := sitAt(t, client)
+		u.press("A enter enter")
 		u.sees("reading the sub-clusters")
 		u.press("y")
 		u.sees("the preview has not arrived yet")
@@ -191,21 +197,6 @@ func TestFolding(t *testing.T) {
 		u.misses("etl")
 		u.press("right")
 		u.sees("etl")
-	})
-}
-
-func TestReservationCheckListsEveryViolation(t *testing.T) {
-	inSmall(t, func(u user) {
-		u.press("6 enter x enter")
-		u.sees("✕ arrival: ")
-		u.press("ctrl+u - 2 h tab ctrl+u - 1 h tab ctrl+u")
-		u.write("containers=3,memory=1g,concurrency=2,duration=2h")
-		u.press("enter")
-		if u.sees("Would be refused"); strings.Count(u.Text(), "✕") < 3 {
-			u.t.Fatalf("want the headline and several violations:\n%s", u.Text())
-		}
-		u.press("backspace")
-		u.misses("Would be refused")
 	})
 }
 

@@ -56,9 +56,14 @@ type user struct {
 
 func sitAt(t *testing.T, client api.DeckClient, environ ...string) user {
 	t.Helper()
+	return sitWith(t, client, ui.Options{Environ: environ})
+}
+
+func sitWith(t *testing.T, client api.DeckClient, options ui.Options) user {
+	t.Helper()
 	ctx, cancel := context.WithCancel(t.Context())
 	t.Cleanup(cancel)
-	options := ui.Options{Environ: environ, ParseTime: reservation.ParseTime, ParseStage: reservation.ParseStage}
+	options.ParseTime, options.ParseStage, options.FormatStage = reservation.ParseTime, reservation.ParseStage, reservation.FormatStage
 	u := user{ui.NewHeadless(ctx, client, options, 80, 24), t}
 	u.wait(time.Second)
 	return u

@@ -13,6 +13,7 @@ import (
 
 // Headless runs a dashboard with no terminal, one message at a time on the caller's goroutine, for tests and benchmarks.
 type Headless struct {
+	ctx   context.Context
 	model *Model
 	inbox chan tea.Msg
 	frame string
@@ -21,7 +22,7 @@ type Headless struct {
 
 // NewHeadless starts a dashboard that runs until ctx ends.
 func NewHeadless(ctx context.Context, client api.DeckClient, options Options, width, height int) *Headless {
-	h := &Headless{model: New(ctx, client, options), inbox: make(chan tea.Msg)}
+	h := &Headless{ctx: ctx, model: New(ctx, client, options), inbox: make(chan tea.Msg)}
 	h.model.resize(width, height)
 	h.start(h.model.Init())
 	h.frame = h.model.View().Content
@@ -35,7 +36,7 @@ func (h *Headless) start(cmd tea.Cmd) {
 	go func() {
 		select {
 		case h.inbox <- cmd():
-		case <-h.model.ctx.Done():
+		case <-h.ctx.Done():
 		}
 	}()
 }
@@ -51,14 +52,21 @@ func (h *Headless) Send(msg tea.Msg) {
 			h.start(cmd)
 		}
 	default:
-		_, cmd := h.model.Update(msg)
+		model, cmd := h.model.Update(msg)
+		h.model = model.(*Model)
 		h.start(cmd)
 		h.frame = h.model.View().Content
 	}
 }
 
 // Press sends a key, spelt as actions spell it.
-func (h *Headless) Press(key string) { h.Send(keyPress(key)) }
+func (h *Headless) Press(key string) {
+	if key == " " {
+		key = "space"
+	}
+	press, _ := parseKey(key)
+	h.Send(press)
+}
 
 // Drain handles the replies that are waiting, and reports whether there were any.
 func (h *Headless) Drain() bool {
@@ -86,8 +94,8 @@ func (h *Headless) Await(text string) error {
 		select {
 		case msg := <-h.inbox:
 			h.Send(msg)
-		case <-h.model.ctx.Done():
-			return h.model.ctx.Err()
+		case <-h.ctx.Done():
+			return h.ctx.Err()
 		}
 	}
 	return nil
@@ -104,23 +112,3 @@ func (h *Headless) Actions() []views.Action { return h.model.Actions() }
 
 // HasQuit reports whether the user has asked to leave.
 func (h *Headless) HasQuit() bool { return h.quit }
-
-func keyPress(name string) tea.KeyPressMsg {
-	for prefix, mod := range map[string]tea.KeyMod{"ctrl+": tea.ModCtrl, "shift+": tea.ModShift} {
-		if rest, ok := strings.CutPrefix(name, prefix); ok {
-			return tea.KeyPressMsg{Code: keyPress(rest).Code, Mod: mod}
-		}
-	}
-	for _, code := range []rune{
-		tea.KeyUp, tea.KeyDown, tea.KeyLeft, tea.KeyRight, tea.KeyPgUp, tea.KeyPgDown, tea.KeyHome, tea.KeyEnd,
-		tea.KeyEnter, tea.KeyEscape, tea.KeyTab, tea.KeyBackspace,
-	} {
-		if press := (tea.KeyPressMsg{Code: code}); press.String() == name {
-			return press
-		}
-	}
-	if name == "space" {
-		name = " "
-	}
-	return tea.KeyPressMsg{Code: []rune(name)[0], Text: name}
-}

@@ -9,20 +9,6 @@ import (
 	"yarndeck/views/widget"
 )
 
-func keyLabel(key string) string {
-	switch key {
-	case "up":
-		return "↑"
-	case "down":
-		return "↓"
-	case "left":
-		return "←"
-	case "right":
-		return "→"
-	}
-	return key
-}
-
 // reachable drops from each action the keys that an earlier one takes, and then the actions left with none.
 func reachable(actions []views.Action) []views.Action {
 	var kept []views.Action
@@ -73,7 +59,7 @@ func (m *Model) help() views.Layer {
 func helpLine(action views.Action, keyWidth int) widget.Line {
 	labels := make([]string, len(action.Keys))
 	for i, key := range action.Keys {
-		labels[i] = keyLabel(key)
+		labels[i] = views.KeyLabel(key)
 	}
 	line := widget.Styled(theme.Accent, strings.Join(labels, " ")+" ").Pad(keyWidth)
 	if action.Unavailable != "" {

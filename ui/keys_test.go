@@ -7,30 +7,40 @@ import (
 	"strings"
 	"testing"
 
+	"yarndeck/ui"
 	"yarndeck/views"
 )
 
-// TestKeyTable gathers the actions of every place into the manual.
-func TestKeyTable(t *testing.T) {
-	const manual, marker = "../docs/screens.md", "<!-- The rest is written by: go test ./ui -update -->\n"
-	var groups []string
-	byGroup := map[string][]views.Action{}
+func TestEveryActionOnOfferIsInTheCatalogue(t *testing.T) {
+	catalogue := slices.Concat(ui.Catalogue()...)
 	for _, keys := range places() {
 		inSmall(t, func(u user) {
 			u.press(keys)
 			for _, action := range u.Actions() {
-				group, _, _ := strings.Cut(action.Name, ".")
-				if !slices.Contains(groups, group) {
-					groups = append(groups, group)
-				}
-				known := slices.IndexFunc(byGroup[group], func(other views.Action) bool { return other.Name == action.Name })
-				if known < 0 {
-					byGroup[group] = append(byGroup[group], action)
-				} else if other := byGroup[group][known]; other.Help != action.Help || other.Keys[0] != action.Keys[0] {
-					t.Errorf("two actions are named %s", action.Name)
+				if !slices.ContainsFunc(catalogue, func(known views.Action) bool { return known.Name == action.Name && known.Help == action.Help }) {
+					t.Errorf("after %q, %s cannot be bound to a key", keys, action.Name)
 				}
 			}
 		})
+	}
+}
+
+// TestKeyTable writes the catalogue into the manual.
+func TestKeyTable(t *testing.T) {
+	const manual, marker = "../docs/screens.md", "<!-- The rest is written by: go test ./ui -update -->\n"
+	var groups []string
+	byGroup := map[string][]views.Action{}
+	for _, action := range slices.Concat(ui.Catalogue()...) {
+		group, _, _ := strings.Cut(action.Name, ".")
+		if !slices.Contains(groups, group) {
+			groups = append(groups, group)
+		}
+		known := slices.IndexFunc(byGroup[group], func(other views.Action) bool { return other.Name == action.Name })
+		if known < 0 {
+			byGroup[group] = append(byGroup[group], action)
+		} else if other := byGroup[group][known]; other.Help != action.Help || other.Keys[0] != action.Keys[0] {
+			t.Errorf("two actions are named %s", action.Name)
+		}
 	}
 	rank := func(group string) int { return slices.Index([]string{"list", "move", "go", "app"}, group) }
 	slices.SortStableFunc(groups, func(a, b string) int { return rank(b) - rank(a) })

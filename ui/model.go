@@ -1,7 +1,9 @@
 package ui
 
 import (
+	"cmp"
 	"context"
+	"io"
 	"slices"
 	"time"
 
@@ -15,10 +17,15 @@ import (
 
 // Model is one dashboard. It implements tea.Model.
 type Model struct {
-	// ctx ends every call and timer.
+	// base lasts as long as the program. Its child ctx ends every call and timer of this target, at hangUp.
+	base   context.Context
+	hangUp context.CancelFunc
 	ctx    context.Context
 	client api.DeckClient
-	shared *views.Shared
+	// connection is nil while client is the one that the caller opened.
+	connection io.Closer
+	options    Options
+	shared     *views.Shared
 
 	theme *theme.Theme
 	// followBackground is set while the terminal's background chooses between dark and light.
@@ -31,6 +38,10 @@ type Model struct {
 	// dialogs lie over the active tab, the last on top.
 	dialogs []dialog
 	watches map[*views.Feed]*watch
+
+	// applying counts the changes under way, and connecting names the context that is being opened.
+	applying   int
+	connecting string
 
 	notice      widget.Line
 	noticeUntil time.Time
@@ -58,14 +69,20 @@ const chromeLines = 4
 // New makes a dashboard whose calls last until ctx ends. It does not use the streams in options.
 func New(ctx context.Context, client api.DeckClient, options Options) *Model {
 	terminal := theme.Detect(options.Environ)
-	terminal.ASCII = terminal.ASCII || options.ASCII
+	terminal.ASCII = terminal.ASCII || options.ASCII || options.Settings.ASCII
+	options.Theme = cmp.Or(options.Theme, options.Settings.Theme)
+	terminal.Tint = options.Context.Colour
 	terminal.Light = options.Theme == "light"
 	m := &Model{
-		ctx: ctx, client: client,
-		shared: &views.Shared{Now: time.Now(), ParseTime: options.ParseTime, ParseStage: options.ParseStage},
-		theme:  theme.New(terminal), followBackground: options.Theme != "light" && options.Theme != "dark",
+		base: ctx, client: client, options: options,
+		shared: &views.Shared{
+			Now: time.Now(), Bindings: bindingsOf(options.Settings), KeepsFiles: options.WriteCopy != nil,
+			Requests: views.RequestSyntax{ParseTime: options.ParseTime, ParseStage: options.ParseStage, FormatStage: options.FormatStage},
+		},
+		theme: theme.New(terminal), followBackground: options.Theme != "light" && options.Theme != "dark",
 		watches: map[*views.Feed]*watch{},
 	}
+	m.ctx, m.hangUp = context.WithCancel(ctx)
 	for _, t := range views.Tabs() {
 		m.tabs = append(m.tabs, &tab{Tab: t, stack: []views.Screen{t.New(m.shared)}})
 	}
@@ -88,6 +105,8 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	m.shared.Now = time.Now()
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
+	case handover:
+		return m.handOver(msg)
 	case reply:
 		cmd = msg()
 	case tea.KeyPressMsg:
@@ -125,9 +144,9 @@ func (m *Model) screen() views.Screen { return m.active.stack[len(m.active.stack
 // Actions lists what a key can do now, in order of precedence.
 func (m *Model) Actions() []views.Action {
 	if len(m.dialogs) > 0 {
-		return append(m.dialogs[len(m.dialogs)-1].Actions(), interrupt())
+		return rebound(append(m.dialogs[len(m.dialogs)-1].Actions(), interrupt()), m.shared.Bindings)
 	}
-	return append(m.screen().Actions(), m.globalActions()...)
+	return rebound(append(m.screen().Actions(), m.globalActions()...), m.shared.Bindings)
 }
 
 // press runs the first available action that has the key, or else says why there is none.

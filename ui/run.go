@@ -18,13 +18,22 @@ type Options struct {
 	Input   io.Reader
 	Output  io.Writer
 	Environ []string
-	// Theme is auto, dark or light. Empty is auto.
+	// Theme is auto, dark or light. Empty is the settings' theme, or auto.
 	Theme string
 	// ASCII draws with ASCII alone, as a locale that is not UTF-8 also does.
 	ASCII bool
-	// ParseTime and ParseStage are package reservation's, which the dashboard may not import. The reservation form needs them.
-	ParseTime  func(text string, now time.Time) (time.Time, error)
-	ParseStage func(text string) (*api.Stage, error)
+	// Settings have the key bindings, which must have passed CheckKeys, and the contexts. Context is the one in use, if any.
+	Settings api.Settings
+	Context  api.NamedContext
+	// Connect opens a context. It is nil where the user may see only the one target.
+	Connect func(ctx context.Context, name string) (api.DeckClient, io.Closer, error)
+	// These three are package reservation's, which the dashboard may not import. The reservation form needs them.
+	ParseTime   func(text string, now time.Time) (time.Time, error)
+	ParseStage  func(text string) (*api.Stage, error)
+	FormatStage func(*api.Stage) string
+	// WriteCopy puts an edited allocation file in a new file, never an existing one, and returns its name. It is nil where
+	// the user's files are out of reach.
+	WriteCopy func(content []byte) (name string, err error)
 }
 
 // Run shows the dashboard until the user quits or ctx ends. Signals are the caller's to turn into the end of ctx.
@@ -39,6 +48,9 @@ func Run(ctx context.Context, client api.DeckClient, options Options) error {
 		// Never nil, which would stand for the environment of this process.
 		tea.WithEnvironment(append([]string{}, options.Environ...)))
 	defer context.AfterFunc(ctx, program.Quit)()
-	_, err := program.Run()
+	last, err := program.Run()
+	if hangUp(); last != nil {
+		last.(*Model).close()
+	}
 	return err
 }

@@ -3,11 +3,11 @@ package ui
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	tea "charm.land/bubbletea/v2"
 
 	"yarndeck/theme"
+	"yarndeck/views"
 	"yarndeck/views/widget"
 )
 
@@ -35,11 +35,14 @@ func (m *Model) View() tea.View {
 // drawHeader gives up the less important parts as room runs out. The target's name is the last to go.
 func (m *Model) drawHeader(c widget.Canvas) {
 	session := m.shared.Session
-	name := cmp.Or(session.GetTarget(), "connecting…")
-	target := widget.Styled(theme.Accent|theme.Badge|theme.Bold, " "+name+" ")
+	name := cmp.Or(m.options.Context.Name, session.GetTarget(), "connecting…")
+	target := widget.Styled(theme.Target|theme.Badge|theme.Bold, " "+name+" ")
 	if session.GetDemo() {
-		target = widget.Styled(theme.Mark|theme.Badge|theme.Bold, " DEMO ")
-		if name != "demo" {
+		named := target
+		switch target = widget.Styled(theme.Mark|theme.Badge|theme.Bold, " DEMO "); {
+		case m.options.Context.Name != "":
+			target = target.Then(named)
+		case name != "demo":
 			target = target.Add(theme.Bold, " "+name)
 		}
 	}
@@ -75,7 +78,7 @@ func (m *Model) drawTabs(c widget.Canvas) {
 	tabs := func(gap string, named bool) widget.Line {
 		var line widget.Line
 		for i, t := range m.tabs {
-			key := strconv.Itoa(i + 1)
+			key := m.tabKey(i)
 			line = line.Add(theme.Plain, gap)
 			switch {
 			case t == m.active:
@@ -122,16 +125,20 @@ func (m *Model) drawNotice(c widget.Canvas) {
 func (m *Model) drawHints(c widget.Canvas) {
 	var hints []widget.Line
 	var always widget.Line
+	last := ""
 	for _, action := range reachable(m.Actions()) {
 		if action.Hint == "" || action.Unavailable != "" {
 			continue
 		}
-		hint := widget.Styled(theme.Accent|theme.Bold, keyLabel(action.Keys[0])).Add(theme.Muted, " "+action.Hint)
-		switch action.Name {
-		case "app.back", "app.admin", "app.help", "app.quit":
+		hint := widget.Styled(theme.Accent|theme.Bold, views.KeyLabel(action.Keys[0])).Add(theme.Muted, " "+action.Hint)
+		switch {
+		case action.Name == "app.admin" && len(m.active.stack) > 1: // there its room goes to the way back
+		case slices.Contains([]string{"app.back", "app.admin", "app.help", "app.quit"}, action.Name):
 			always = always.Add(theme.Plain, "  ").Then(hint)
+		case action.Hint == last: // opposites share one hint
+			hints[len(hints)-1][0].Text += hint[0].Text
 		default:
-			hints = append(hints, hint)
+			hints, last = append(hints, hint), action.Hint
 		}
 	}
 	x, end := 0, c.WriteRight(0, always)

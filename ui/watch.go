@@ -25,7 +25,7 @@ type watch struct {
 	outbox chan *api.Query
 }
 
-// reconcile makes the open streams match the feeds that are on screen.
+// reconcile makes the open streams match the feeds that are on screen, and puts the screen's question.
 func (m *Model) reconcile() tea.Cmd {
 	feeds := append(m.screen().Feeds(), m.shared.Federation())
 	for _, d := range m.dialogs {
@@ -53,6 +53,9 @@ func (m *Model) reconcile() tea.Cmd {
 			feed.Close()
 			delete(m.watches, feed)
 		}
+	}
+	if inquirer, ok := m.screen().(views.Inquirer); ok {
+		opened = append(opened, m.perform(inquirer.Inquire()))
 	}
 	return tea.Batch(opened...)
 }

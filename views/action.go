@@ -1,6 +1,9 @@
 package views
 
 import (
+	"cmp"
+	"slices"
+
 	"yarndeck/backend/api"
 	"yarndeck/theme"
 	"yarndeck/views/widget"
@@ -35,6 +38,24 @@ func Do(change func()) func() Effect {
 // Just makes an action's Run of an effect that is known beforehand.
 func Just(effect Effect) func() Effect { return func() Effect { return effect } }
 
+// KeyLabel is a key as it is shown.
+func KeyLabel(key string) string {
+	return cmp.Or(map[string]string{"up": "↑", "down": "↓", "left": "←", "right": "→"}[key], key)
+}
+
+// keyOf shows the first key of an action, for a pane that names it.
+func (s *Shared) keyOf(action, usual string) widget.Line {
+	if keys, bound := s.Bindings[action]; bound {
+		usual = cmp.Or(append(slices.Clone(keys), ":"+action)...)
+	}
+	return widget.Styled(theme.Accent|theme.Bold, KeyLabel(usual))
+}
+
+// offer follows a fact with the key that acts on it.
+func (s *Shared) offer(action Action, what string) widget.Line {
+	return widget.Plain("   ").Then(s.keyOf(action.Name, action.Keys[0])).Add(theme.Muted, " "+what)
+}
+
 // unless is the reason when a condition for an action does not hold.
 func unless(condition bool, reason string) string {
 	if condition {
@@ -59,6 +80,8 @@ type (
 	Notice struct{ Line widget.Line }
 	// Quit ends the dashboard.
 	Quit struct{}
+	// Switch shows another target.
+	Switch struct{ Context api.NamedContext }
 
 	// Propose plans a change and shows its preview.
 	Propose struct {
@@ -69,11 +92,8 @@ type (
 	}
 	// Apply carries out a preview that the user has confirmed.
 	Apply struct{ Preview *Preview }
-	// CheckReservation asks whether a request would be admitted.
-	CheckReservation struct {
-		Request *api.ReservationRequest
-		Done    func(*api.ReservationCheck, error)
-	}
+	// WriteAllocations asks for an edited allocation file, and writes it to a new file.
+	WriteAllocations struct{ Request *api.WhatIfRequest }
 	// SetCondition troubles or mends a sub-cluster of the demo.
 	SetCondition struct{ Request *api.ConditionRequest }
 )
@@ -84,9 +104,10 @@ func (Close) effect()            {}
 func (Copy) effect()             {}
 func (Notice) effect()           {}
 func (Quit) effect()             {}
+func (Switch) effect()           {}
 func (Propose) effect()          {}
 func (Apply) effect()            {}
-func (CheckReservation) effect() {}
+func (WriteAllocations) effect() {}
 func (SetCondition) effect()     {}
 
 // Refusal tells the user why something was not done.

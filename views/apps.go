@@ -36,20 +36,20 @@ func stateScopes() []stateScope {
 
 func newApps(shared *Shared) Screen { return appsOf(shared, "", "") }
 
-func appsOf(shared *Shared, subCluster, queue string) Screen {
+func appsOf(shared *Shared, subCluster, queue string) *apps {
 	a := &apps{states: stateScopes()[0], queue: queue}
 	a.list = newList(shared, listing[*api.App]{
 		group: "apps", kind: api.Kind_KIND_APPS, table: api.AppTable(), columns: a.appColumns,
 		name: (*api.App).GetId, details: a.appDetails,
 	})
-	a.pinned = subCluster
+	a.pinned, a.marks = subCluster, marks[*api.App]{}
 	return a
 }
 
 func (a *apps) appColumns([]*api.App) []widget.Column[*api.App] {
 	type row = *api.App
 	return a.withSubCluster(row.GetSubCluster, []widget.Column[row]{
-		{Title: a.idTitle(), Sort: "id", Key: "I", Cell: a.appID},
+		{Title: a.shared.idTitle(), Sort: "id", Key: "I", Cell: func(r row) widget.Line { return a.shared.appID(r.Id) }},
 		{Title: "NAME", Sort: "name", Key: "N", Min: 14, Cell: func(r row) widget.Line { return widget.Plain(r.Name) }},
 		{Title: "USER", Sort: "user", Key: "U", Min: 7, Drop: 2, Cell: func(r row) widget.Line { return widget.Plain(r.User) }},
 		{Title: "QUEUE", Sort: "queue", Min: 12, Cell: func(r row) widget.Line { return widget.Plain(strings.TrimPrefix(r.Queue, "root.")) }},
@@ -63,21 +63,26 @@ func (a *apps) appColumns([]*api.App) []widget.Column[*api.App] {
 }
 
 // Narrow screens keep only an id's serial number, since the rest is nearly always the same down the list.
-func (a *apps) shortIDs() bool { return a.shared.Width < 132 && !a.shared.Wide }
+func (s *Shared) shortIDs() bool { return s.Width < 132 && !s.Wide }
 
-func (a *apps) idTitle() string {
-	if a.shortIDs() {
+func (s *Shared) idTitle() string {
+	if s.shortIDs() {
 		return "ID"
 	}
 	return "APPLICATION"
 }
 
-func (a *apps) appID(app *api.App) widget.Line {
-	serial := strings.LastIndexByte(app.Id, '_') + 1
-	if a.shortIDs() {
-		return muted("…").Add(theme.Plain, app.Id[serial:])
+func (s *Shared) appID(id string) widget.Line {
+	serial := strings.LastIndexByte(id, '_') + 1
+	if s.shortIDs() {
+		return muted("…").Add(theme.Plain, id[serial:])
 	}
-	return muted(app.Id[:serial]).Add(theme.Plain, app.Id[serial:])
+	return muted(id[:serial]).Add(theme.Plain, id[serial:])
+}
+
+// appLine names an application that is in something's way.
+func (s *Shared) appLine(app *api.App) widget.Line {
+	return widget.Join(s.appID(app.Id), given(app.Name), given(app.User), memory(app.Allocated), s.age(app.StartedMs))
 }
 
 func appState(app *api.App) widget.Line {
@@ -137,10 +142,40 @@ func (a *apps) Feeds() []*Feed {
 }
 
 func (a *apps) Actions() []Action {
-	return a.actions(
-		Action{Name: "apps.states", Keys: Keys("t"), Hint: "states", Help: "Choose the states to list", Run: a.stateMenu},
-		Action{Name: "apps.queue", Keys: Keys("Q"), Hint: "queue", Help: "List one queue and those below it", Run: a.queueForm},
-	)
+	return a.actions(slices.Concat([]Action{
+		a.onRow(Action{Name: "apps.why", Keys: Keys("w"), Hint: "why", Help: "Say why the application waits"},
+			func(app *api.App) Effect { return explain(a.shared, app) }),
+		{Name: "apps.waiting", Keys: Keys("W"), Hint: "all waiting", Help: "List all that wait, with their causes",
+			Run: func() Effect { return Push{waitsOf(a.shared, a.pinned, a.queue)} }},
+	}, appChanges(a.shared, a.current != nil || len(a.marks) > 0, a.choose), []Action{
+		{Name: "apps.states", Keys: Keys("t"), Hint: "states", Help: "Choose the states to list", Run: a.stateMenu},
+		{Name: "apps.queue", Keys: Keys("Q"), Hint: "queue", Help: "List one queue and those below it", Run: a.queueForm},
+		a.mark(),
+	})...)
+}
+
+// choose takes the marked applications. With none marked and a filter, it asks whether all that match are meant.
+func (a *apps) choose(then func(appBatch) Effect) Effect {
+	one := batchOf(a.marks.or(a.current), a.marks.reset)
+	if len(a.marks) > 0 || a.filter == "" || a.matched() < 2 {
+		return then(one)
+	}
+	all, obstacle := a.matching()
+	return Open{NewMenu("Which applications?", []Item{
+		{Label: "this one", Note: one.name, Run: func() Effect { return then(one) }},
+		{Label: "all " + number(int64(a.matched())), Note: "that match /" + a.filter, Unavailable: obstacle, Run: func() Effect { return then(all) }},
+	})}
+}
+
+// matching is every application in the list. A filter alone cannot say that of a list that is narrowed in other ways too.
+func (a *apps) matching() (batch appBatch, obstacle string) {
+	switch {
+	case a.feed.mistake != "" || !a.feed.answered():
+		return batch, "the list does not show this filter"
+	case a.queue == "" && a.states.states == nil:
+		return appBatch{name: "all that match " + a.filter, choice: &api.AppChoice{Filter: a.filter}, subClusters: a.feed.query.SubClusters}, ""
+	}
+	return batchOf(a.rows(), nil), unless(len(a.rows()) == a.matched(), "too many: filter on queue= and state= instead")
 }
 
 func (a *apps) stateMenu() Effect {

@@ -31,18 +31,14 @@ func auditDetails(report *api.Report) []widget.Field {
 	var f fields
 	f.add("Change", widget.Join(value(api.Integer(report.Id)), value(api.Time(report.TimeMs)), widget.Plain(report.Actor)))
 	f.add("Command", widget.Styled(theme.Accent, report.Command))
-	for _, violation := range report.Violations {
-		f.addText("Refused", theme.Bad, violation.Message)
-	}
-	for _, warning := range report.Warnings {
-		f.addText("Warning", theme.Warn, warning)
-	}
-	for _, outcome := range report.Outcomes {
+	f.addEach("Refused", firstOf(report.Violations, func(v *api.Violation) widget.Line { return widget.Styled(theme.Bad, v.Message) }))
+	f.addEach("Warning", firstOf(report.Warnings, func(warning string) widget.Line { return widget.Styled(theme.Warn, warning) }))
+	listed, rest := noteworthy(report)
+	for _, outcome := range listed {
 		f.add(outcome.SubCluster, outcomeLine(outcome, finished))
-		for _, line := range firstOf(outcome.Details, muted) {
-			f.add("", line)
-		}
+		f.addEach("", firstOf(outcome.Details, muted))
 	}
+	f.addEach("", rest)
 	return f
 }
 

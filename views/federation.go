@@ -11,13 +11,16 @@ import (
 	"yarndeck/views/widget"
 )
 
-// federation lists the sub-clusters with how well each one answers.
-type federation struct{ *list[*api.Status] }
+// federation lists the sub-clusters with how well each one answers, and the policies that send them work.
+type federation struct {
+	*list[*api.Status]
+	policies *list[*api.Policy]
+}
 
-func newFederation(shared *Shared) Screen {
+func newFederation(shared *Shared) federation {
 	type row = *api.Status
-	return federation{newStatusList(shared, []widget.Column[row]{
-		{Title: "STATE", Sort: "state", Drop: 4, Cell: memberState},
+	return federation{policies: newPolicyList(shared), list: newStatusList(shared, []widget.Column[row]{
+		{Title: "REGISTERED", Sort: "state", Cell: memberState},
 		{Title: "SCHEDULER", Sort: "scheduler", Drop: 3, Cell: func(r row) widget.Line { return value(api.WordOf(r.Scheduler)) }},
 		{Title: "VERSION", Sort: "version", Drop: 5, Cell: func(r row) widget.Line { return given(r.Version) }},
 		{Title: "NODES", Sort: "nodes", Right: true, Drop: 1, Cell: nodeCount},
@@ -66,7 +69,16 @@ func health(status *api.Status) widget.Line {
 	return widget.Styled(style, healthWord(status))
 }
 
+// saysRunningButSilent reports whether the Router, which goes by the registered state, would send work to a member that
+// does not answer. The status may be nil.
+func saysRunningButSilent(status *api.Status) bool {
+	return status.GetState() == api.MemberRunning && (status.Health == api.Health_HEALTH_UNREACHABLE || status.Error != "")
+}
+
 func memberState(status *api.Status) widget.Line {
+	if saysRunningButSilent(status) {
+		return widget.Styled(theme.Bad|theme.Bold, "✕ "+status.State)
+	}
 	switch status.State {
 	case "":
 		return muted("named")
@@ -112,7 +124,7 @@ func (s *Shared) statusDetails(status *api.Status) []widget.Field {
 		f.add("Cause", silence)
 	}
 	f.add("Health", health(status))
-	f.add("State", memberState(status))
+	f.add("Registered", memberState(status))
 	f.add("Data from", value(api.Time(status.AsOfMs)))
 	f.add("Capacity", amount(status.Capacity))
 	f.add("Used", amount(status.Used))
@@ -177,9 +189,39 @@ func (f federation) Legend() widget.Line {
 	return key(theme.Good, "▂▅", "a poll's latency").Then(key(theme.Bad, "✕", "no answer"))
 }
 
-func (f federation) Feeds() []*Feed { return []*Feed{f.ask(nil)} }
+func (f federation) Feeds() []*Feed { return []*Feed{f.ask(nil), f.policies.ask(nil)} }
 
-func (f federation) Actions() []Action { return f.actions(conditionAction(f.list)) }
+func (f federation) Actions() []Action { return f.actions(f.openRouting(), conditionAction(f.list)) }
+
+func (f federation) openRouting() Action {
+	return Action{
+		Name: "federation.routing", Keys: Keys("r"), Hint: "routing", Help: "See and edit where applications are sent",
+		Run: func() Effect { return Push{newRouting(f.shared)} },
+	}
+}
+
+// alarms names the members that the registry has wrong, and the policies that still point at them.
+func (f federation) alarms(width int) []widget.Line {
+	var lines []widget.Line
+	for _, status := range f.rows() {
+		if !saysRunningButSilent(status) {
+			continue
+		}
+		var queues []string
+		for _, policy := range f.policies.rows() {
+			if policy.RouterWeights[status.SubCluster] > 0 || policy.AmrmWeights[status.SubCluster] > 0 {
+				queues = append(queues, policy.Queue)
+			}
+		}
+		text := status.SubCluster + " is registered as running, but is silent"
+		line := widget.Styled(theme.Warn, "▲ "+text)
+		if len(queues) > 0 {
+			line = widget.Styled(theme.Bad|theme.Bold, "✕ "+text+", and still has weight in "+api.Enumerate(queues))
+		}
+		lines = append(lines, line.Wrap(width, 2)...)
+	}
+	return lines
+}
 
 func conditionAction(statuses *list[*api.Status]) Action {
 	action := Action{
@@ -201,14 +243,41 @@ func conditionAction(statuses *list[*api.Status]) Action {
 }
 
 func (f federation) Draw(c widget.Canvas) {
-	const leastChart = 7
-	lines := linesFor(c, 12) + 2
-	if spare := c.Height - (f.matched() + 4) - (lines + 2); spare >= leastChart && f.matched() > 0 {
-		var charts widget.Canvas
-		c, charts = c.SplitTop(c.Height - spare)
-		f.drawCharts(charts, min(f.matched(), spare/leastChart))
+	const frame, leastChart, leastDetails = 3, 7, 4
+	alarms := f.alarms(max(1, c.Width-2))
+	members, c := c.SplitTop(min(max(1, f.matched())+frame, c.Height/2))
+	f.draw(members, f.pane("Federation", true))
+	band, c := c.SplitTop(min(len(alarms), c.Height/3))
+	band.Inset(1).WriteLines(alarms)
+	c = f.drawPolicies(c)
+	if c.Height < leastDetails {
+		return
 	}
-	f.draw(f.drawDetails(c, lines), f.pane("Federation", true))
+	details, charts := c.SplitTop(linesFor(c, 12) + 4)
+	if charts.Height < leastChart || f.matched() == 0 {
+		details = c
+	} else {
+		f.drawCharts(charts, min(f.matched(), charts.Height/leastChart))
+	}
+	if status, ok := f.selected(); ok {
+		drawFields(details, status.SubCluster, f.details(status))
+	}
+}
+
+// drawPolicies returns the room below them.
+func (f federation) drawPolicies(c widget.Canvas) widget.Canvas {
+	const frame = 3
+	pane := widget.Pane{Title: widget.Styled(theme.Bold, "Routing")}
+	if absent := noRouter(f.policies); absent != "" {
+		lines := muted(absent).Wrap(max(1, c.Width-4), 0)
+		top, rest := c.SplitTop(len(lines) + 2)
+		pane.Draw(top).Inset(1).WriteLines(lines)
+		return rest
+	}
+	top, rest := c.SplitTop(min(max(1, f.policies.matched())+frame, c.Height/2))
+	pane.Note = f.shared.offer(f.openRouting(), "to try other weights")[1:]
+	f.policies.draw(top, pane)
+	return rest
 }
 
 // drawCharts has a band for each of so many sub-clusters, the cursor's among them.

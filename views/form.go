@@ -32,12 +32,9 @@ type form struct {
 	verb string
 	// submit returns an error to keep the form open and show it.
 	submit func() (Effect, error)
-	// answer, if set, is shown under the entries.
-	answer func(width int) []widget.Line
 
 	focus   int
 	mistake string
-	scroller
 }
 
 func (f *form) Type(msg tea.Msg) {
@@ -52,35 +49,26 @@ func (f *form) Actions() []Action {
 	return []Action{
 		{Name: "form.submit", Keys: Keys("enter"), Hint: f.verb, Help: "Submit the form", Run: func() Effect {
 			effect, err := f.submit()
-			if f.mistake, f.top = "", 0; err != nil {
+			if f.mistake = ""; err != nil {
 				f.mistake = err.Error()
 			}
 			return effect
 		}},
 		{Name: "form.next", Keys: Keys("tab", "down"), Hint: "next", Help: "The next entry", Run: step(1)},
 		{Name: "form.previous", Keys: Keys("shift+tab", "up"), Help: "The entry before", Run: step(-1)},
-		{Name: "form.scroll-down", Keys: Keys("pgdown"), Help: "Scroll the answer down", Run: Do(func() { f.top++ })},
-		{Name: "form.scroll-up", Keys: Keys("pgup"), Help: "Scroll the answer up", Run: Do(func() { f.top = max(0, f.top-1) })},
 		cancel(),
 	}
 }
 
 func (f *form) Draw(c widget.Canvas) {
 	width := widget.DialogWidth(c, 84)
-	var answer []widget.Line
+	var mistake []widget.Line
 	if f.mistake != "" {
-		answer = widget.Styled(theme.Bad, "✕ "+f.mistake).Wrap(width, 2)
-	} else if f.answer != nil {
-		answer = f.answer(width)
+		mistake = widget.Styled(theme.Bad, "✕ "+f.mistake).Wrap(width, 2)
 	}
 	fixed := len(f.entries) + 2
-	pane := widget.Pane{Title: widget.Heading(f.title)}
-	f.height = max(0, min(len(answer), c.Height-2-fixed))
-	if f.top = min(f.top, len(answer)-f.height); f.height < len(answer) {
-		pane.Footer = muted("pgup pgdown for more")
-	}
-	room, below := pane.Dialog(c, width, fixed+f.height).SplitTop(fixed)
-	below.WriteLines(answer[f.top:])
+	room, below := widget.Pane{Title: widget.Heading(f.title)}.Dialog(c, width, fixed+len(mistake)).SplitTop(fixed)
+	below.WriteLines(mistake)
 	nameWidth := 0
 	for _, entry := range f.entries {
 		nameWidth = max(nameWidth, len(entry.name)+4)

@@ -176,3 +176,35 @@ func (f *fields) addText(name string, style theme.Style, text string) {
 		f.add(name, widget.Styled(style, text))
 	}
 }
+
+// addEach names only the first of several lines.
+func (f *fields) addEach(name string, lines []widget.Line) {
+	for _, line := range lines {
+		f.add(name, line)
+		name = ""
+	}
+}
+
+// quantity writes an amount of the resource type that a shortfall or a wait names.
+func quantity(resource string, n int64) string {
+	switch resource {
+	case "memory_mb":
+		return api.FormatMemory(n)
+	case "vcores":
+		return number(n) + " vc"
+	case "applications":
+		return api.Count(n, "app")
+	}
+	return number(n) + " " + resource
+}
+
+// length writes a duration exactly, as it could be typed: 20m, 1h30m, 24h.
+func length(ms int64) string {
+	text := (time.Duration(ms) * time.Millisecond).String()
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(text)
+}
+
+// quoted makes typed text one word of a filter.
+func quoted(text string) string {
+	return `"` + strings.ReplaceAll(strings.TrimSpace(text), `"`, "") + `"`
+}

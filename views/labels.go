@@ -38,8 +38,12 @@ func (m *labelMap) layOut() {
 	if i := slices.IndexFunc(m.plan.stops, func(s stop) bool { return s.id() == m.id }); i >= 0 && !m.arriving() {
 		m.cursor = i
 	}
-	m.place(m.cursor)
+	if len(m.plan.stops) > 0 {
+		m.place(m.cursor)
+	}
 }
+
+func (m *labelMap) visit(subCluster, id string) { m.pinned, m.id, m.steered = subCluster, id, true }
 
 func (m *labelMap) moveTo(index int) {
 	m.steered = true

@@ -113,6 +113,12 @@ func (l *list[R]) seek(id string) {
 	l.current, l.id, l.window = none, id, nil
 }
 
+// visit readies a new screen to open on one sub-cluster, or for "" on all, with the cursor on a row.
+func (l *list[R]) visit(subCluster, id string) {
+	l.pinned, l.steered = subCluster, true
+	l.seek(id)
+}
+
 // follow finds the cursor's row in a new page.
 func (l *list[R]) follow() {
 	switch index := l.find(l.id); {
@@ -124,6 +130,8 @@ func (l *list[R]) follow() {
 			l.top += index - l.cursor
 		}
 		l.moveTo(index)
+	case l.id != "" && l.matched() == 0 && l.feed.Loading():
+		// The row to be visited has yet to arrive.
 	case l.id == "" || len(l.rows()) == l.matched() || l.feed.answered() && l.window.GetAnchor() == l.id:
 		l.moveTo(l.cursor) // there is no row to follow
 	default:
@@ -280,6 +288,15 @@ func drawFields(c widget.Canvas, title string, details []widget.Field) {
 		pane.Footer = muted("d for more")
 		pane.Draw(c)
 	}
+}
+
+// drawLines fills a pane with text, and says when that did not all fit.
+func drawLines(c widget.Canvas, pane widget.Pane, text func(width int) []widget.Line) {
+	lines := text(max(1, c.Width-4))
+	if len(lines) > c.Height-2 {
+		pane.Footer = widget.Join(pane.Footer, muted("d for more"))
+	}
+	pane.Draw(c).Inset(1).WriteLines(lines)
 }
 
 // linesFor is the height of a details pane that shows so many facts.

@@ -16,7 +16,7 @@ type nodes struct {
 
 func newNodes(shared *Shared) Screen { return nodesOf(shared, "", nil) }
 
-func nodesOf(shared *Shared, subCluster string, scope *api.Scope) Screen {
+func nodesOf(shared *Shared, subCluster string, scope *api.Scope) *nodes {
 	n := &nodes{scope: scope}
 	n.list = newList(shared, listing[*api.Node]{
 		group: "nodes", kind: api.Kind_KIND_NODES, table: api.NodeTable(), columns: n.nodeColumns,
@@ -88,7 +88,11 @@ func (n *nodes) Legend() widget.Line { return nil }
 func (n *nodes) Feeds() []*Feed      { return []*Feed{n.ask(n.scope)} }
 
 func (n *nodes) Actions() []Action {
-	return n.actions(n.mark(), relabel(n.shared, n.marks, n.current))
+	return n.actions(n.mark(), relabel(n.shared, n.marks, n.current),
+		n.onRow(Action{Name: "nodes.resize", Keys: Keys("R"), Hint: "resize", Help: "Change the node's memory and vcores", Unavailable: n.shared.writeBarrier()}, resizeForm),
+		Action{Name: "nodes.drains", Keys: Keys("D"), Hint: "drains", Help: "Watch the draining nodes, and what holds them up",
+			Run: func() Effect { return Push{drainsOf(n.shared, n.pinned)} }},
+	)
 }
 
 func (n *nodes) Draw(c widget.Canvas) {

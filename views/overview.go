@@ -12,6 +12,7 @@ type overview struct {
 	statuses *list[*api.Status]
 	queues   *queues
 	labels   *labelMap
+	problems problems
 	focus    overviewPane
 	// tallest is the most lines that the two linked panes have needed, so that they keep their size from one to the next.
 	tallest int
@@ -26,7 +27,7 @@ const (
 	overviewPanes
 )
 
-func newOverview(shared *Shared) Screen {
+func newOverview(shared *Shared) *overview {
 	type row = *api.Status
 	count := func(of func(*api.Counts) int64) func(row) widget.Line {
 		return func(r row) widget.Line {
@@ -47,7 +48,7 @@ func newOverview(shared *Shared) Screen {
 		{Title: "LATENCY", Sort: "latency_ms", Right: true, Drop: 2, Cell: func(r row) widget.Line { return milliseconds(r.LatencyMs) }},
 	})
 	statuses.instead = shared.silence
-	return &overview{statuses: statuses, queues: newQueueTree(shared), labels: newLabelMap(shared, true)}
+	return &overview{statuses: statuses, queues: newQueueTree(shared), labels: newLabelMap(shared, true), problems: newProblems(shared)}
 }
 
 func (o *overview) Crumb() string { return "overview" }
@@ -64,7 +65,7 @@ func (o *overview) SetFilter(filter string) {
 }
 
 func (o *overview) Feeds() []*Feed {
-	feeds := []*Feed{o.statuses.ask(nil)}
+	feeds := []*Feed{o.statuses.ask(nil), o.problems.ask(nil)}
 	if status, ok := o.statuses.selected(); ok {
 		o.queues.pinned, o.labels.pinned = status.SubCluster, status.SubCluster
 	}
@@ -81,6 +82,7 @@ func (o *overview) Actions() []Action {
 	actions := []Action{
 		{Name: "overview.next-pane", Keys: Keys("tab"), Hint: "pane", Help: "The next pane", Run: step(1)},
 		{Name: "overview.previous-pane", Keys: Keys("shift+tab"), Help: "The pane before", Run: step(-1)},
+		o.openProblems(),
 	}
 	back := Action{Name: "overview.back", Keys: Keys("esc"), Help: "Back to the sub-clusters", Run: Do(func() { o.focus = statusPane })}
 	switch o.focus {
@@ -94,6 +96,13 @@ func (o *overview) Actions() []Action {
 	}
 }
 
+func (o *overview) openProblems() Action {
+	return Action{
+		Name: "overview.problems", Keys: Keys("!"), Hint: "problems", Help: "List the problems, the worst first",
+		Run: func() Effect { return Push{newProblems(o.problems.shared)} },
+	}
+}
+
 func (o *overview) statusHeight(height int) int {
 	const border, heading = 2, 1
 	return min(max(1, o.statuses.matched())+border+heading, max(4, height*2/5))
@@ -102,6 +111,8 @@ func (o *overview) statusHeight(height int) int {
 func labelPaneWidth(width int) int { return max(min(26, width/2), width*3/10) }
 
 func (o *overview) Draw(c widget.Canvas) {
+	c, line := c.SplitTop(c.Height - 1)
+	o.problems.drawSummary(line.Inset(1), o.openProblems())
 	top, rest := c.SplitTop(o.statusHeight(c.Height))
 	o.statuses.draw(top, o.statuses.pane("Sub-clusters", o.focus == statusPane))
 	o.tallest = max(o.tallest, o.queues.matched()+4, len(o.labels.plan.lines)+3)

@@ -124,7 +124,7 @@ func (p *Preview) Draw(c widget.Canvas) {
 		lines = append(lines, muted("◌ reading the sub-clusters…"))
 	}
 	if p.report != nil {
-		lines = append(lines, reportLines(p.report, p.stage, width)...)
+		lines = append(lines, p.shared.reportLines(p.report, p.stage, width)...)
 	}
 	var foot []widget.Line
 	if p.report.GetCommand() != "" {
@@ -145,11 +145,11 @@ func (p *Preview) Draw(c widget.Canvas) {
 func (p *Preview) targets() []string {
 	var targets []string
 	for _, outcome := range p.report.GetOutcomes() {
-		if p.Token() != "" && outcome.Result == api.Result_RESULT_PLANNED {
+		if p.Token() != "" && outcome.Result == api.Result_RESULT_PLANNED && !slices.Contains(targets, outcome.SubCluster) {
 			targets = append(targets, outcome.SubCluster)
 		}
 	}
-	return slices.Compact(targets)
+	return targets
 }
 
 func (p *Preview) question() widget.Line {
@@ -160,7 +160,7 @@ func (p *Preview) question() widget.Line {
 	case p.stage == finished:
 		return widget.Styled(theme.Warn, "The outcome is not known.")
 	case p.stage == applying:
-		return muted("◌ applying… it goes on if this is hidden")
+		return widget.Join(muted("◌ applying… it goes on if this is hidden"), p.progress())
 	case len(targets) == 0:
 		return muted("Nothing has been changed.")
 	}
@@ -168,7 +168,25 @@ func (p *Preview) question() widget.Line {
 	if len(where) > 40 {
 		where = api.Count(len(targets), "sub-cluster")
 	}
+	if planned := p.planned(); planned > len(targets) {
+		where = "all " + number(int64(planned)) + " on " + where
+	}
 	return widget.Styled(theme.Warn|theme.Bold, "Apply to "+where+"?").Add(theme.Bold, " [y/N]")
+}
+
+// planned counts the outcomes that are still to be sent, or to be heard of.
+func (p *Preview) planned() (count int) {
+	for _, outcome := range p.report.GetOutcomes() {
+		if outcome.Result == api.Result_RESULT_PLANNED {
+			count++
+		}
+	}
+	return count
+}
+
+func (p *Preview) progress() widget.Line {
+	all := len(p.report.GetOutcomes())
+	return widget.Plain(number(int64(all-p.planned())) + " of " + number(int64(all)))
 }
 
 func (s *Shared) commandLine(report *api.Report) string {

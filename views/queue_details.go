@@ -11,7 +11,7 @@ import (
 
 func queueDetails(queue *api.Queue) []widget.Field {
 	var f fields
-	if short, _ := queue.Starvation(); short > 0 {
+	if short, _ := queue.Starvation(); short > 0 && queue.Leaf {
 		f.addText("Starved", theme.Warn, "▲ "+api.FormatMemory(short)+" short of what it wants and is due")
 	}
 	f.add("Used", amount(queue.Used))

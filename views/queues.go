@@ -67,7 +67,7 @@ func (q *queues) queueColumns(visible []*api.Queue) []widget.Column[*api.Queue] 
 	}
 	columns := q.withSubCluster(row.GetSubCluster, []widget.Column[row]{
 		{Title: "QUEUE", Sort: "path", Key: "N", Min: 16, Cell: q.treeCell},
-		{Title: barTitle, Min: 12, Max: 38, Graph: func(r row, width int) widget.Line { return shareBar(r, scales[r.SubCluster], width) }},
+		{Title: barTitle, Min: 12, Max: 38, Graph: func(r row, width int) widget.Line { return shareBar(r, q.flagged(r), scales[r.SubCluster], width) }},
 		{Title: "USED", Sort: "used", Key: "M", Right: true, Cell: size(row.GetUsed)},
 		due,
 		{Title: "DEMAND", Sort: "demand", Key: "D", Right: true, Drop: 1, Cell: size(row.GetDemand)},
@@ -99,13 +99,20 @@ func (q *queues) treeCell(queue *api.Queue) widget.Line {
 	return muted(indent+"▾ ").Add(theme.Bold, queue.Name)
 }
 
-func shareBar(queue *api.Queue, scale float64, width int) widget.Line {
+// flagged reports whether a queue is marked as starved. A parent is only the sum of its children, so it is marked only
+// while it is folded and stands for them, and root never is.
+func (q *queues) flagged(queue *api.Queue) bool {
+	short, _ := queue.Starvation()
+	return short > 0 && (queue.Leaf || queue.Parent != "" && q.folded[q.table.ID(queue)])
+}
+
+func shareBar(queue *api.Queue, starved bool, scale float64, width int) widget.Line {
 	if queue.Used == nil {
 		return unknown()
 	}
 	part := func(resource *api.Resource) float64 { return float64(resource.GetMemoryMb()) / scale }
 	bar := widget.Bar{Filled: part(queue.Used), Wanted: part(queue.Demand), Marker: part(queue.Entitlement()), Style: theme.Good}
-	if short, _ := queue.Starvation(); short > 0 {
+	if starved {
 		bar.Style = theme.Warn
 		return bar.Line(width-2).Add(theme.Warn, " ▲")
 	}
@@ -167,12 +174,20 @@ func (q *queues) Actions() []Action {
 	return q.actions(
 		q.onRow(Action{Name: "queues.apps", Keys: Keys("enter"), Hint: "apps", Help: "List the queue's applications"},
 			func(queue *api.Queue) Effect { return Push{appsOf(q.shared, queue.SubCluster, queue.Path)} }),
-		q.onRow(Action{Name: "queues.toggle", Keys: Keys("space"), Hint: "fold", Help: "Fold or unfold the queue"},
-			func(queue *api.Queue) Effect { return q.setFolded(queue, !q.folded[q.table.ID(queue)]) }),
+		q.onRow(Action{
+			Name: "queues.what-if", Keys: Keys("w"), Hint: "what if", Help: "Try other weights, minimums and maximums",
+			Unavailable: unless(q.current == nil || q.current.Scheduler == api.Scheduler_SCHEDULER_FAIR, "shares are worked out for the Fair Scheduler only"),
+		}, func(queue *api.Queue) Effect { return Push{newWhatIf(q.shared, queue)} }),
+		q.toggle(),
 		q.onRow(Action{Name: "queues.fold", Keys: Keys("left", "h"), Help: "Fold the queue, or go to its parent"}, q.foldOrRise),
 		q.onRow(Action{Name: "queues.unfold", Keys: Keys("right", "l"), Help: "Unfold the queue"},
 			func(queue *api.Queue) Effect { return q.setFolded(queue, false) }),
 	)
+}
+
+func (q *queues) toggle() Action {
+	return q.onRow(Action{Name: "queues.toggle", Keys: Keys("space"), Hint: "fold", Help: "Fold or unfold the queue"},
+		func(queue *api.Queue) Effect { return q.setFolded(queue, !q.folded[q.table.ID(queue)]) })
 }
 
 func (q *queues) setFolded(queue *api.Queue, folded bool) Effect {

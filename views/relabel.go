@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"yarndeck/backend/api"
+	"yarndeck/theme"
 	"yarndeck/views/widget"
 )
 
@@ -28,6 +29,8 @@ type labelPicker struct {
 	nodes       []*api.Node
 	subClusters []string
 	applied     func()
+	// hosts labels every NodeManager that the nodes' hosts have, or will have.
+	hosts bool
 }
 
 func newLabelPicker(shared *Shared, nodes []*api.Node, applied func()) *labelPicker {
@@ -38,12 +41,24 @@ func newLabelPicker(shared *Shared, nodes []*api.Node, applied func()) *labelPic
 		}
 	}
 	p.Menu = NewLiveMenu(p.title(), "type to narrow", func(typed string) []Item { return Narrow(p.labels(), typed) })
-	p.foot = func() []widget.Line { return p.feed.troubles(shared) }
+	p.foot = func() []widget.Line {
+		reach := muted("For ").Add(theme.Bold, "this host:port").Then(shared.offer(p.reach(), "for the whole host"))
+		if p.hosts {
+			reach = muted("For ").Add(theme.Bold, "the whole host").Add(theme.Muted, ", on any port").Then(shared.offer(p.reach(), "for host:port"))
+		}
+		return append([]widget.Line{nil, reach}, p.feed.troubles(shared)...)
+	}
 	p.feed.ask(&api.Query{Kind: api.Kind_KIND_LABEL_MAP, SubClusters: p.subClusters, Scope: &api.Scope{Cells: 1}})
 	return p
 }
 
 func (p *labelPicker) Feeds() []*Feed { return []*Feed{&p.feed} }
+
+func (p *labelPicker) Actions() []Action { return append(p.Menu.Actions(), p.reach()) }
+
+func (p *labelPicker) reach() Action {
+	return Action{Name: "labels.whole-host", Keys: Keys("ctrl+t"), Hint: "host or port", Help: "Label whole hosts, or host:port", Run: Do(func() { p.hosts = !p.hosts })}
+}
 
 func (p *labelPicker) title() string {
 	if len(p.nodes) == 1 {
@@ -80,13 +95,22 @@ func (p *labelPicker) item(label, note string) Item {
 
 func (p *labelPicker) propose(label string) Effect {
 	edit := &api.AssignLabels{}
+	named := map[string]bool{}
 	for _, node := range p.nodes {
 		host, portText, splitErr := net.SplitHostPort(node.Id)
 		port, portErr := strconv.ParseUint(portText, 10, 16)
-		if splitErr != nil || portErr != nil || port == 0 {
-			return Refusal(node.Id + " has no port of its own; label its host with: yarndeck labels set")
+		switch {
+		case splitErr != nil:
+			return Refusal(node.Id + " is not a host and a port")
+		case p.hosts:
+			port = 0
+		case portErr != nil || port == 0:
+			return Refusal(node.Id + " has no port of its own; label the whole host")
 		}
-		edit.Assignments = append(edit.Assignments, &api.Assignment{Host: host, Port: int32(port), Label: label})
+		if name := api.NodeName(host, int32(port)); !named[name] {
+			named[name] = true
+			edit.Assignments = append(edit.Assignments, &api.Assignment{Host: host, Port: int32(port), Label: label})
+		}
 	}
 	change := &api.Change{SubClusters: p.subClusters, Kind: &api.Change_AssignLabels{AssignLabels: edit}}
 	return Propose{Title: p.title(), Change: change, Applied: p.applied}

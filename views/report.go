@@ -60,20 +60,20 @@ func tally(report *api.Report) widget.Line {
 	var line widget.Line
 	for result := range api.Result(len(api.Result_name)) {
 		if style, glyph := resultLook(result); counts[result] > 0 {
-			line = line.Add(style, fmt.Sprintf("%s%d %s", glyph, counts[result], api.Word(result))).Add(theme.Plain, "  ")
+			line = line.Add(style, glyph+number(int64(counts[result]))+" "+api.Word(result)).Add(theme.Plain, "  ")
 		}
 	}
 	return line[:max(0, len(line)-1)]
 }
 
-// findings lists every violation and warning.
+// findings lists violations and warnings.
 func findings(violations []*api.Violation, warnings []string, width int) []widget.Line {
 	var lines []widget.Line
-	for _, violation := range violations {
-		lines = append(lines, widget.Styled(theme.Bad, "✕ "+violation.Message).Wrap(width, 2)...)
-	}
-	for _, warning := range warnings {
-		lines = append(lines, widget.Styled(theme.Warn, "▲ "+warning).Wrap(width, 2)...)
+	for _, line := range slices.Concat(
+		firstOf(violations, func(violation *api.Violation) widget.Line { return widget.Styled(theme.Bad, "✕ "+violation.Message) }),
+		firstOf(warnings, func(warning string) widget.Line { return widget.Styled(theme.Warn, "▲ "+warning) }),
+	) {
+		lines = append(lines, line.Wrap(width, 2)...)
 	}
 	return lines
 }
@@ -101,38 +101,56 @@ func outcomeLine(outcome *api.Outcome, at stage) widget.Line {
 	return line
 }
 
-func reportLines(report *api.Report, at stage, width int) []widget.Line {
+// mostListed is more lines of one kind than anybody reads.
+const mostListed = 100
+
+// noteworthy is every outcome, or of very many the failures first and a line that counts those left out.
+func noteworthy(report *api.Report) (listed []*api.Outcome, rest []widget.Line) {
+	if len(report.Outcomes) <= mostListed {
+		return report.Outcomes, nil
+	}
+	for _, failures := range []bool{true, false} {
+		for _, outcome := range report.Outcomes {
+			if len(listed) < mostListed && outcome.Result.Failed() == failures {
+				listed = append(listed, outcome)
+			}
+		}
+	}
+	return listed, []widget.Line{muted("and " + number(int64(len(report.Outcomes)-mostListed)) + " more")}
+}
+
+func (s *Shared) reportLines(report *api.Report, at stage, width int) []widget.Line {
 	lines := findings(report.Violations, report.Warnings, width)
 	if len(lines) > 0 && len(report.Outcomes) > 0 {
 		lines = append(lines, nil)
 	}
+	listed, rest := noteworthy(report)
 	indent := 0
-	for _, outcome := range report.Outcomes {
+	for _, outcome := range listed {
 		indent = max(indent, min(widget.Plain(outcome.SubCluster).Width(), width/4)+2)
 	}
-	for _, outcome := range report.Outcomes {
+	for _, outcome := range listed {
 		name := widget.Styled(theme.Bold, outcome.SubCluster+"  ").Pad(indent)
 		lines = append(lines, name.Then(outcomeLine(outcome, at)).Wrap(width, indent+2)...)
 		below := firstOf(outcome.Details, widget.Plain)
-		if at == previewing {
-			below = append(impactLines(outcome.LabelImpact), below...)
+		if room := max(1, width-indent-2); at == previewing {
+			below = slices.Concat(impactLines(outcome.LabelImpact), s.checkLines(outcome.ReservationCheck, room), routingLines(outcome.RoutingShift, room), below)
 		}
 		for _, line := range below {
 			lines = append(lines, widget.Line{}.Pad(indent+2).Then(line).Wrap(width, indent+4)...)
 		}
 	}
-	return lines
+	return append(lines, rest...)
 }
 
 // firstOf has a line for each item, up to more than anybody reads.
 func firstOf[T comparable](items []T, line func(T) widget.Line) []widget.Line {
-	const most = 100
 	var lines []widget.Line
-	for _, item := range items[:min(len(items), most)] {
+	for _, item := range items[:min(len(items), mostListed)] {
 		lines = append(lines, line(item))
 	}
-	if len(items) > most {
-		lines = append(lines, muted("and "+number(int64(len(items)-most))+" more"))
+	if len(items) > mostListed {
+		lines = append(lines, muted("and "+number(int64(len(items)-mostListed))+" more"))
 	}
 	return lines
 }

@@ -45,7 +45,7 @@ func (s *search) subCluster() string { return cmp.Or(s.pinned, s.shared.Scope) }
 
 func (s *search) query(kind api.Kind, scope *api.Scope, marking bool) *api.Query {
 	query := &api.Query{Kind: kind, Scope: scope, Filter: s.filter, Sort: s.sort, Hold: s.shared.hold(marking)}
-	if id := s.subCluster(); id != "" && kind != api.Kind_KIND_AUDIT {
+	if id := s.subCluster(); id != "" && kind != api.Kind_KIND_AUDIT && kind != api.Kind_KIND_POLICIES {
 		query.SubClusters = []string{id}
 	}
 	return query

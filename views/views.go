@@ -23,14 +23,24 @@ type Tab struct {
 // Tabs lists the top screens in the order of their keys.
 func Tabs() []Tab {
 	return []Tab{
-		{"Overview", []string{"home"}, newOverview},
+		{"Overview", []string{"home"}, func(s *Shared) Screen { return newOverview(s) }},
 		{"Queues", []string{"scheduler"}, newQueues},
 		{"Labels", []string{"partitions"}, newLabels},
 		{"Nodes", []string{"hosts"}, newNodes},
 		{"Apps", []string{"applications", "jobs"}, newApps},
-		{"Reservations", []string{"plans"}, newReservations},
-		{"Federation", []string{"status", "health"}, newFederation},
+		{"Reservations", []string{"plans"}, func(s *Shared) Screen { return newReservations(s) }},
+		{"Federation", []string{"status", "health"}, func(s *Shared) Screen { return newFederation(s) }},
 		{"Audit", []string{"history", "changes"}, newAudit},
+	}
+}
+
+// Annexes lists the screens that have no number. Each opens from another screen, and by name from the palette.
+func Annexes() []Tab {
+	return []Tab{
+		{"Problems", []string{"alerts"}, func(s *Shared) Screen { return newProblems(s) }},
+		{"Waiting", []string{"why", "stuck"}, func(s *Shared) Screen { return waitsOf(s, "", "") }},
+		{"Drains", []string{"decommissioning"}, func(s *Shared) Screen { return drainsOf(s, "") }},
+		{"Routing", []string{"policies", "policy"}, func(s *Shared) Screen { return newRouting(s) }},
 	}
 }
 
@@ -74,9 +84,11 @@ type Shared struct {
 	// Scope is the one sub-cluster being looked at; empty for all.
 	Scope        string
 	Paused, Wide bool
-	// ParseTime and ParseStage read the parts of a reservation as commands take them.
-	ParseTime  func(text string, now time.Time) (time.Time, error)
-	ParseStage func(text string) (*api.Stage, error)
+	Requests     RequestSyntax
+	// KeepsFiles says that WriteAllocations works.
+	KeepsFiles bool
+	// Bindings has, by an action's name, the keys that replace its usual ones.
+	Bindings map[string][]string
 
 	federation Feed
 }

@@ -1,0 +1,101 @@
+package ui_test
+
+import (
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"yarndeck/backend/api"
+)
+
+// inDemo runs a test at a dashboard on the built-in scenario, which has troubles.
+func inDemo(t *testing.T, test func(user)) {
+	synctest.Test(t, func(t *testing.T) { test(sitAt(t, connect(t, api.Target{Demo: true}))) })
+}
+
+func TestWhyNamesTheLimitAndWhoIsInTheWay(t *testing.T) {
+	inDemo(t, func(u user) {
+		u.press("5 W")
+		u.seesLine("zeppelin-forecast", "queue-apps", "root.ml.notebooks")
+		u.press("esc /")
+		u.write("zeppelin-forecast")
+		u.press("enter w")
+		u.seesLine("Setting", "maxRunningApps")
+		u.seesLine("Limit", "6 apps")
+		u.seesLine("In the way", "jupyter-", "chen")
+	})
+}
+
+func TestApplicationsAreMovedAndKilled(t *testing.T) {
+	inSmall(t, func(u user) {
+		u.press("5 m w e b enter")
+		u.sees("root.adhoc to root.prod.web", "Apply to east?")
+		u.press("y esc")
+		u.seesLine("notebook", "prod.web")
+		u.press("space space ctrl+d")
+		u.sees("kill 2 applications", "Apply to east, west?")
+		u.press("y")
+		u.sees("✓ 2 applied")
+		u.press("esc")
+		u.misses("notebook", "load-orders", "marked")
+	})
+}
+
+func TestThousandsAreKilledByFilter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		u := sitAt(t, connect(t, api.Target{DemoSize: "2,20,10,1200"}))
+		u.press("5 / a p p enter ctrl+d down enter")
+		u.sees("apps kill --filter app", "Apply to all 1,200 on")
+		u.press("G")
+		u.sees("and 1,100 more")
+		u.press("y")
+		u.wait(5 * time.Second)
+		u.sees("✓ 1,200 applied")
+	})
+}
+
+func TestAFilterWithinAQueueKillsOnlyWhatIsListed(t *testing.T) {
+	inDemo(t, func(u user) {
+		u.press("5 Q ctrl+u")
+		u.write("root.ml.notebooks")
+		u.press("enter / z e p enter ctrl+d down enter")
+		u.sees("apps kill application_")
+		u.misses("--filter")
+	})
+}
+
+func TestResizeANode(t *testing.T) {
+	inSmall(t, func(u user) {
+		u.press("4 R x enter")
+		u.sees("✕ Total memory: ")
+		u.press("ctrl+u 3 2 g enter")
+		u.sees("from 16 GiB, 16 vc to 32 GiB, 16 vc")
+		u.press("y esc")
+		u.seesLine("e1:", "32 GiB")
+	})
+}
+
+func TestLabelAWholeHost(t *testing.T) {
+	inSmall(t, func(u user) {
+		u.press("4 L ctrl+t g p u enter")
+		u.sees("labels set e1=gpu")
+		u.press("y esc")
+		u.seesLine("e1:", "gpu")
+	})
+}
+
+func TestOnlyLeavesAndFoldedParentsAreMarkedStarved(t *testing.T) {
+	inDemo(t, func(u user) {
+		u.resize(80, 30)
+		u.press("s w e s t enter 2")
+		u.seesLine("etl", "▲")
+		for line := range strings.Lines(u.Text()) {
+			if strings.Contains(line, "▾") && strings.Contains(line, "▲") {
+				u.t.Errorf("a parent is marked: %s", line)
+			}
+		}
+		u.press("j j j j j j space")
+		u.seesLine("▸ prod", "▲")
+	})
+}

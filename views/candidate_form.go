@@ -1,0 +1,101 @@
+package views
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"yarndeck/backend/api"
+)
+
+// RequestSyntax reads and writes the parts of a reservation as commands take them.
+type RequestSyntax struct {
+	ParseTime   func(text string, now time.Time) (time.Time, error)
+	ParseStage  func(text string) (*api.Stage, error)
+	FormatStage func(*api.Stage) string
+}
+
+// requestForm is a candidate as text.
+type requestForm struct {
+	shared                                 *Shared
+	was                                    *api.ReservationDefinition
+	name, arrival, deadline, stages, every textBox
+	interpreter                            *choice
+}
+
+func typedTime(epochMs int64) string { return time.UnixMilli(epochMs).Format("2006-01-02 15:04") }
+
+func (c *candidate) form() Effect {
+	shared, was := c.screen.shared, c.definition
+	var stages []string
+	for _, stage := range was.Stages {
+		stages = append(stages, shared.Requests.FormatStage(stage))
+	}
+	every := ""
+	if period := was.PeriodMs(); period > 0 {
+		every = length(period)
+	}
+	f := &requestForm{
+		shared: shared, was: was, name: newTextBox(was.Name, "unnamed"), every: newTextBox(every, "once"),
+		arrival: newTextBox(typedTime(was.ArrivalMs), ""), deadline: newTextBox(typedTime(was.DeadlineMs), ""),
+		stages:      newTextBox(strings.Join(stages, "; "), ""),
+		interpreter: &choice{options: api.Words[api.Interpreter](), cursor: max(0, int(was.Interpreter)-1)},
+	}
+	const times = "+2h, 2027-03-01 02:00, RFC 3339 or epoch milliseconds"
+	return Open{&form{title: c.title(), verb: "try it", entries: []entry{
+		{"Name", f.name, "what the booking is for"},
+		{"Arrival", f.arrival, times},
+		{"Deadline", f.deadline, times},
+		{"Stages", f.stages, "containers, memory, vcores, concurrency, duration; \";\" between stages"},
+		{"Run", f.interpreter, "any one stage, all in any order, in order, or in order with no gaps"},
+		{"Every", f.every, "to repeat it: 6h, 24h"},
+	}, submit: func() (Effect, error) {
+		definition, err := f.definition()
+		if err != nil {
+			return nil, err
+		}
+		c.set(definition)
+		return Close{}, nil
+	}}}
+}
+
+// time keeps the seconds, which the form does not show, of a time that was left alone.
+func (f *requestForm) time(what string, box textBox, wasMs int64) (int64, error) {
+	if box.Text() == typedTime(wasMs) {
+		return wasMs, nil
+	}
+	at, err := f.shared.Requests.ParseTime(box.Text(), f.shared.Now)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %w", what, err)
+	}
+	return at.UnixMilli(), nil
+}
+
+func (f *requestForm) definition() (definition *api.ReservationDefinition, err error) {
+	definition = &api.ReservationDefinition{Name: strings.TrimSpace(f.name.Text())}
+	if definition.ArrivalMs, err = f.time("arrival", f.arrival, f.was.ArrivalMs); err != nil {
+		return nil, err
+	}
+	if definition.DeadlineMs, err = f.time("deadline", f.deadline, f.was.DeadlineMs); err != nil {
+		return nil, err
+	}
+	if definition.Interpreter, err = api.ParseWord[api.Interpreter](f.interpreter.chosen()); err != nil {
+		return nil, err
+	}
+	for text := range strings.SplitSeq(strings.Trim(f.stages.Text(), "; "), ";") {
+		stage, err := f.shared.Requests.ParseStage(text)
+		if err != nil {
+			return nil, fmt.Errorf("stage %d: %w", len(definition.Stages)+1, err)
+		}
+		definition.Stages = append(definition.Stages, stage)
+	}
+	if strings.TrimSpace(f.every.Text()) != "" {
+		period, err := parseDuration("every", f.every.Text())
+		if err != nil {
+			return nil, err
+		}
+		definition.Recurrence = strconv.FormatInt(period.Milliseconds(), 10)
+	}
+	return definition, nil
+}

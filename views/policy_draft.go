@@ -1,0 +1,151 @@
+package views
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+
+	"yarndeck/backend/api"
+	"yarndeck/theme"
+	"yarndeck/views/widget"
+)
+
+type weightKind int
+
+const (
+	routerWeight weightKind = iota
+	amrmWeight
+	weightKinds
+)
+
+// policyDraft is a policy that is being edited. Nothing is saved until its preview is confirmed.
+type policyDraft struct {
+	screen *routing
+	queue  string
+
+	// members is nil until the queue's present routing has arrived.
+	members []string
+	// weights start as percentages. The backend normalises them.
+	weights [weightKinds]map[string]float32
+	alpha   float32
+	manager string
+
+	cursor int
+	kind   weightKind
+}
+
+// weightedManagers are those that a Router saves.
+func weightedManagers() []string {
+	return []string{"WeightedLocality", "WeightedHome", "PriorityBroadcast"}
+}
+
+func (d *policyDraft) seeded() bool { return d != nil && len(d.members) > 0 }
+
+// seed starts from the policy in force, or from equal weights where that has none.
+func (d *policyDraft) seed(present *api.Routing) {
+	if d.seeded() || len(present.GetRoutes()) == 0 {
+		return
+	}
+	for _, route := range present.Routes {
+		d.members = append(d.members, route.SubCluster)
+	}
+	policy := present.Policy
+	for kind, stored := range [weightKinds]map[string]float32{policy.GetRouterWeights(), policy.GetAmrmWeights()} {
+		var total float32
+		for _, id := range d.members {
+			total += stored[id]
+		}
+		d.weights[kind] = map[string]float32{}
+		for _, id := range d.members {
+			if d.weights[kind][id] = 50; total > 0 {
+				d.weights[kind][id] = float32(math.Round(float64(stored[id]/total)*1e6) / 1e4)
+			}
+		}
+	}
+	d.alpha, d.manager = policy.GetHeadroomAlpha(), policy.GetManager()
+	if !slices.Contains(weightedManagers(), d.manager) {
+		d.manager = weightedManagers()[0]
+	}
+}
+
+// edit is nil while there is nothing to try.
+func (d *policyDraft) edit() *api.Policy {
+	if !d.seeded() {
+		return nil
+	}
+	return &api.Policy{
+		Queue: d.queue, Manager: d.manager, HeadroomAlpha: new(d.alpha),
+		RouterWeights: maps.Clone(d.weights[routerWeight]), AmrmWeights: maps.Clone(d.weights[amrmWeight]),
+	}
+}
+
+func (d *policyDraft) member() string { return d.members[d.cursor] }
+
+func (d *policyDraft) actions() []Action {
+	edit := func(name string, keys []string, hint, help string, change func()) Action {
+		return Action{Name: "weights." + name, Keys: keys, Hint: hint, Help: help, Unavailable: unless(d.seeded(), "the policy has not arrived yet"), Run: Do(change)}
+	}
+	weigh := func(by float32) func() {
+		return func() { d.weights[d.kind][d.member()] = max(0, d.weights[d.kind][d.member()]+by) }
+	}
+	tilt := func(tenths float64) func() {
+		return func() { d.alpha = float32(min(max(0, math.Round(float64(d.alpha)*10)+tenths), 10) / 10) }
+	}
+	step := func(by int) func() { return func() { d.cursor = min(max(0, d.cursor+by), len(d.members)-1) } }
+	save := edit("save", Keys("enter"), "save", "Preview the policy", nil)
+	save.Unavailable, save.Run = cmp.Or(d.screen.shared.writeBarrier(), save.Unavailable), d.propose
+	return []Action{
+		edit("less", Keys("left", "h", "-"), "weight", "Less weight", weigh(-5)),
+		edit("more", Keys("right", "l", "+", "="), "weight", "More weight", weigh(5)),
+		edit("kind", Keys("tab", "shift+tab"), "router/AMRM", "Edit the AMRM weights, or the router's", func() { d.kind = (d.kind + 1) % weightKinds }),
+		save,
+		{Name: "weights.discard", Keys: Keys("esc", "q"), Hint: "discard", Help: "Discard the edit", Run: Do(d.discard)},
+		edit("none", Keys("0"), "none", "No weight at all", weigh(-math.MaxFloat32)),
+		edit("one-less", Keys("shift+left", "H"), "", "A little less weight", weigh(-1)),
+		edit("one-more", Keys("shift+right", "L"), "", "A little more weight", weigh(1)),
+		edit("previous", Keys("up", "k"), "", "The sub-cluster before", step(-1)),
+		edit("next", Keys("down", "j"), "", "The next sub-cluster", step(1)),
+		edit("alpha-down", Keys("["), "", "Split containers more by AMRM weight", tilt(-1)),
+		edit("alpha-up", Keys("]"), "", "Split containers more by headroom", tilt(1)),
+		edit("manager", Keys("m"), "", "The next policy manager", func() {
+			managers := weightedManagers()
+			d.manager = managers[(slices.Index(managers, d.manager)+1)%len(managers)]
+		}),
+	}
+}
+
+func (d *policyDraft) discard() {
+	if d.screen.draft == d {
+		d.screen.draft = nil
+	}
+}
+
+func (d *policyDraft) propose() Effect {
+	kind := &api.Change_SetPolicies{SetPolicies: &api.SetPolicies{Policies: []*api.Policy{d.edit()}}}
+	return Propose{Title: "route " + d.queue, Change: &api.Change{Kind: kind}, Applied: d.discard}
+}
+
+func (d *policyDraft) weightCell(kind weightKind, member string) widget.Line {
+	return knob(widget.Plain(number(int64(math.Round(float64(d.weights[kind][member]))))), kind == d.kind && member == d.member())
+}
+
+// knob brackets the figure that the arrow keys turn.
+func knob(figure widget.Line, held bool) widget.Line {
+	if !held {
+		return widget.Plain(" ").Then(figure).Add(theme.Plain, " ")
+	}
+	const look = theme.Accent | theme.Badge | theme.Bold
+	line := widget.Styled(look, "‹")
+	for _, span := range figure {
+		line = line.Add(look, span.Text)
+	}
+	return line.Add(look, "›")
+}
+
+func (d *policyDraft) settings() widget.Line {
+	shared := d.screen.shared
+	return muted("Manager ").Add(theme.Bold, d.manager).Add(theme.Plain, " ").Then(shared.keyOf("weights.manager", "m")).
+		Add(theme.Muted, "    Headroom alpha ").Add(theme.Bold, api.Decimal32(d.alpha).String()).Add(theme.Plain, " ").
+		Then(shared.keyOf("weights.alpha-down", "[")).Add(theme.Plain, " ").Then(shared.keyOf("weights.alpha-up", "]"))
+}

@@ -1,0 +1,192 @@
+package views
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"yarndeck/backend/api"
+	"yarndeck/theme"
+	"yarndeck/views/widget"
+)
+
+// whatIf is one sub-cluster's queue tree with the shares that it would have under other settings.
+type whatIf struct {
+	*queues
+	edits   map[string]*api.QueueEdit
+	setting queueSetting
+	// steady shows the shares of a cluster where every queue is busy, in place of those of now.
+	steady  bool
+	inquiry inquiry[*api.WhatIfRequest, *api.WhatIf]
+
+	// predicted has, by path, the queues of the answer in indexed.
+	predicted map[string]*api.Queue
+	indexed   *api.WhatIf
+}
+
+func newWhatIf(shared *Shared, at *api.Queue) *whatIf {
+	// An idle queue has no fair share, whatever its settings.
+	w := &whatIf{queues: newQueueTree(shared), edits: map[string]*api.QueueEdit{}, steady: at.FairShare.GetMemoryMb() == 0}
+	w.columns = w.shareColumns
+	w.visit(at.SubCluster, w.table.ID(at))
+	return w
+}
+
+func (w *whatIf) editList() []*api.QueueEdit {
+	var edits []*api.QueueEdit
+	for _, path := range slices.Sorted(maps.Keys(w.edits)) {
+		edits = append(edits, proto.CloneOf(w.edits[path]))
+	}
+	return edits
+}
+
+// Inquire implements Inquirer.
+func (w *whatIf) Inquire() Effect {
+	if w.feed.Loading() {
+		return nil
+	}
+	return w.inquiry.ask(&api.WhatIfRequest{SubCluster: w.pinned, Edits: w.editList()}, w.feed.page)
+}
+
+// after is a queue as it would be.
+func (w *whatIf) after(queue *api.Queue) *api.Queue {
+	if len(w.edits) == 0 || w.inquiry.failure != "" {
+		return queue
+	}
+	if answer := w.inquiry.answer; answer != w.indexed {
+		w.indexed, w.predicted = answer, map[string]*api.Queue{}
+		for _, changed := range answer.Queues {
+			w.predicted[changed.Path] = changed
+		}
+	}
+	return cmp.Or(w.predicted[queue.Path], queue)
+}
+
+func (w *whatIf) shareColumns(visible []*api.Queue) []widget.Column[*api.Queue] {
+	type row = *api.Queue
+	fair, steady := w.share(visible, "FAIR", row.GetFairShare), w.share(visible, "STEADY", row.GetSteadyShare)
+	shown, other := fair, steady
+	if w.steady {
+		shown, other = steady, fair
+	}
+	columns := slices.Concat([]widget.Column[row]{{Title: "QUEUE", Sort: "path", Min: 14, Cell: w.treeCell}}, shown, []widget.Column[row]{
+		{Title: "WEIGHT", Right: true, Cell: w.settingCell(weightSetting)},
+		{Title: "MIN ", Right: true, Cell: w.settingCell(minSetting)},
+		{Title: "MAX ", Right: true, Cell: w.settingCell(maxSetting)},
+	})
+	if w.shared.Width >= 140 {
+		columns = append(columns, other...)
+	}
+	return columns
+}
+
+// share is the columns of one kind of share: its bar, what it would be, and by how much it would change.
+func (w *whatIf) share(visible []*api.Queue, title string, of func(*api.Queue) *api.Resource) []widget.Column[*api.Queue] {
+	type row = *api.Queue
+	mb := func(queue row) int64 { return of(queue).GetMemoryMb() }
+	scale := 1.0
+	for _, queue := range visible {
+		if queue.GetParent() != "" { // root always has everything, and would dwarf the rest
+			scale = max(scale, float64(mb(queue)), float64(mb(w.after(queue))))
+		}
+	}
+	return []widget.Column[row]{
+		{Title: title + " SHARE", Min: 12, Max: 40, Graph: func(r row, width int) widget.Line {
+			if r.Parent == "" {
+				return nil
+			}
+			return widget.Shift(float64(mb(r))/scale, float64(mb(w.after(r)))/scale, width)
+		}},
+		{Title: title, Right: true, Drop: 1, Cell: func(r row) widget.Line { return memory(of(w.after(r))) }},
+		{Title: "   CHANGE", Right: true, Cell: func(r row) widget.Line {
+			switch gain := mb(w.after(r)) - mb(r); {
+			case gain > 0:
+				return widget.Styled(theme.Good, "+"+api.FormatMemory(gain))
+			case gain < 0:
+				return widget.Styled(theme.Warn, api.FormatMemory(gain))
+			}
+			return nil
+		}},
+	}
+}
+
+func (w *whatIf) Crumb() string { return "what if" }
+
+func (w *whatIf) Legend() widget.Line { return shiftLegend().Then(key(theme.Mark, "*", "edited")) }
+
+func (w *whatIf) Actions() []Action {
+	choose := func(by queueSetting) func() Effect {
+		return Do(func() { w.setting = (w.setting + by + queueSettings) % queueSettings })
+	}
+	root := unless(w.current.GetParent() != "", "choose a queue below root")
+	turn := func(action Action, by int64) Action {
+		action.Unavailable = root
+		return w.onRow(action, func(queue *api.Queue) Effect { return w.turn(queue, by) })
+	}
+	unedited, answer := unless(len(w.edits) > 0, "nothing has been edited"), w.inquiry.answer
+	return w.actions(
+		turn(Action{Name: "what-if.less", Keys: Keys("left", "h", "-"), Hint: "change", Help: "Lower the setting"}, -1),
+		turn(Action{Name: "what-if.more", Keys: Keys("right", "l", "+", "="), Hint: "change", Help: "Raise the setting"}, 1),
+		Action{Name: "what-if.next-setting", Keys: Keys("tab"), Hint: "setting", Help: "The next of weight, minimum and maximum", Run: choose(1)},
+		Action{Name: "what-if.previous-setting", Keys: Keys("shift+tab"), Help: "The setting before", Run: choose(-1)},
+		Action{
+			Name: "what-if.apply", Keys: Keys("enter"), Hint: "apply", Help: "In the demo, preview the edits", Run: w.propose,
+			Unavailable: cmp.Or(w.shared.writeBarrier(), unedited, unless(answer.GetCanApply(), "only its own host can change a cluster's allocation file: write a copy, and deploy that")),
+		},
+		Action{
+			Name: "what-if.write", Keys: Keys("w"), Hint: "write", Help: "Write a copy of the allocation file with the edits in it",
+			Unavailable: cmp.Or(
+				unless(w.shared.KeepsFiles, "this dashboard runs on another machine, and writes no files there"), unedited,
+				unless(answer.GetHasFile(), "no ResourceManager serves its allocation file: start yarndeck with --allocations FILE")),
+			Run: func() Effect {
+				return WriteAllocations{&api.WhatIfRequest{SubCluster: w.pinned, Edits: w.editList(), WantFile: true}}
+			},
+		},
+		Action{Name: "what-if.discard", Keys: Keys("x", "esc"), Hint: "discard", Help: "Discard the edits", Unavailable: unedited, Run: Do(w.discard)},
+		w.onRow(Action{Name: "what-if.type", Keys: Keys("t", "e"), Hint: "type", Help: "Type the queue's settings", Unavailable: root}, w.form),
+		Action{Name: "what-if.share", Keys: Keys("v"), Hint: "fair/steady", Help: "Show the steady shares, or the fair shares of now", Run: Do(func() { w.steady = !w.steady })},
+		w.toggle(),
+	)
+}
+
+func (w *whatIf) discard() { clear(w.edits) }
+
+func (w *whatIf) propose() Effect {
+	kind := &api.Change_EditQueues{EditQueues: &api.EditQueues{Edits: w.editList()}}
+	return Propose{Title: "edit " + api.Count(len(w.edits), "queue"), Change: &api.Change{SubClusters: []string{w.pinned}, Kind: kind}, Applied: w.discard}
+}
+
+func (w *whatIf) Draw(c widget.Canvas) {
+	pane := w.pane("What if", true)
+	pane.Note = widget.Styled(theme.Warn|theme.Badge|theme.Bold, " COMPUTED: NOTHING IS CHANGED ")
+	if c.Height >= 14 {
+		var below widget.Canvas
+		c, below = c.SplitTop(c.Height - max(4, c.Height/6))
+		drawLines(below, widget.Pane{Title: widget.Styled(theme.Bold, "Edits")}, w.editLines)
+	}
+	w.draw(c, pane)
+}
+
+func (w *whatIf) editLines(width int) []widget.Line {
+	switch {
+	case w.inquiry.failure != "":
+		return w.inquiry.absence().Wrap(width, 2)
+	case len(w.edits) == 0:
+		return muted("None yet. Change the setting in ‹brackets›, and every share follows. A fair share counts only the busy queues; a steady share counts them all.").Wrap(width, 0)
+	}
+	return firstOf(w.editList(), func(edit *api.QueueEdit) widget.Line {
+		line := widget.Styled(theme.Bold, edit.Path)
+		if edit.Weight != nil {
+			line = widget.Join(line, muted("weight ").Then(value(api.Decimal32(*edit.Weight))))
+		}
+		if edit.Min != nil {
+			line = widget.Join(line, muted("min ").Then(amount(edit.Min)))
+		}
+		if edit.Max != nil {
+			line = widget.Join(line, muted("max ").Then(amount(edit.Max)))
+		}
+		return line
+	})
+}
