@@ -84,14 +84,17 @@ func (l listing[R]) print(ctx context.Context, inv *invocation, client api.DeckC
 	}
 	endRows(inv, rows)
 	if first.Matched == 0 && inv.flags.format == formatTable {
-		inv.note(l.emptiness(first))
+		inv.note(l.emptiness(query.Scope, first))
 	}
 	return inv.reportSources(first.Sources)
 }
 
-func (l listing[R]) emptiness(page *api.Page) string {
+func (l listing[R]) emptiness(scope *api.Scope, page *api.Page) string {
 	nouns := cmp.Or(l.plural, l.table.Noun+"s")
 	text := "No " + nouns
+	if scope.GetApp() != "" {
+		text = "No application has that id"
+	}
 	if page.Total == 1 {
 		nouns = l.table.Noun
 	}
@@ -125,14 +128,18 @@ func allFailed(sources []*api.Source) bool {
 
 // reportSources names each sub-cluster that failed, and returns the command's ending.
 func (inv *invocation) reportSources(sources []*api.Source) error {
-	failed := 0
+	failed, asked := 0, 0
 	for _, source := range sources {
+		// A Router that answers does not make a partial success of sub-clusters that all failed.
+		if source.Error != "" || source.SubCluster != "router" {
+			asked++
+		}
 		if source.Error != "" {
 			failed++
 			inv.complain(strings.TrimPrefix(source.SubCluster+": ", ": ") + source.Error)
 		}
 	}
-	return exitFor(failed, len(sources))
+	return exitFor(failed, asked)
 }
 
 func newRows[R api.Row](inv *invocation, columns []api.Column[R], layout output.Layout[R], resourceTypes []string) output.Rows[R] {
@@ -175,7 +182,7 @@ func printTable[R api.Row](inv *invocation, table *api.Table[R], layout output.L
 	rows.Add(kept)
 	endRows(inv, rows)
 	if len(kept) == 0 && inv.flags.format == formatTable {
-		inv.note(listing[R]{table: table}.emptiness(&api.Page{Total: int64(len(all))}))
+		inv.note(listing[R]{table: table}.emptiness(nil, &api.Page{Total: int64(len(all))}))
 	}
 	return nil
 }

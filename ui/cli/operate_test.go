@@ -3,6 +3,8 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -122,6 +124,36 @@ func TestEachApplicationHasItsOutcome(t *testing.T) {
 	}
 	s.run(0, busy+"apps -o json").rows(0)
 	s.run(0, busy+"audit").prints("applied: 38 on east")
+}
+
+func TestWhyAndProblems(t *testing.T) {
+	s, ids := newBusyShell(t, 3)
+	s.run(0, busy+"why --filter cause=queue-apps -o json").prints(`"subject":"root.prod.etl"`).rows(2)
+	s.run(0, busy+"why "+ids[2]+" -o json").rows(1)
+	s.run(0, busy+"why "+ids[2]).prints("on east: load, by alice in root.prod.etl", "cause queue-apps",
+		"limit 1 application, used 1 application", "setting maxRunningApps", "in the way "+ids[0])
+	s.run(1, busy+"why application_1_1").onlySays("application_1_1")
+	s.run(3, "--scenario half.yaml why application_1_1").says("No application has that id on the sub-clusters that answered", "west: ")
+
+	s.run(0, busy+"problems").prints("warning east queue-apps root.prod.etl")
+	s.run(1, "--scenario none.yaml problems --filter severity=critical -o json").rows(2)
+	s.env.TerminalWidth, s.env.Environ = 80, []string{"NO_COLOR=1"}
+	s.run(0, busy+"problems").prints("[queue-apps]", "raise maxRunningApps of root.prod.etl")
+}
+
+func TestDrainListsItsApplications(t *testing.T) {
+	s, ids := newBusyShell(t, 1)
+	state := t.TempDir()
+	target := busy + "--state-dir " + state + " "
+	s.run(0, target+"refresh nodes -s east --graceful 10m -y")
+	excludes, _ := filepath.Glob(filepath.Join(state, "demo", "*", "east", "yarn.exclude"))
+	if len(excludes) != 1 || os.WriteFile(excludes[0], []byte("east1\neast2\n"), 0o600) != nil {
+		t.Fatalf("cannot write the exclude file among %v", excludes)
+	}
+	s.run(0, target+"refresh nodes -s east --graceful 10m -y")
+	s.run(0, target+"nodes draining -o json").prints(`"apps":["` + ids[0])
+	s.env.TerminalWidth = 80
+	s.run(0, target+"nodes draining").prints(ids[0] + " load, by alice in root.prod.etl")
 }
 
 func TestResizeAndExpect(t *testing.T) {
