@@ -11,7 +11,7 @@ import (
 	"yarndeck/backend/embedded"
 )
 
-func openDemo(s setting) (*opened, error) {
+func openDemo(s *setting) (*opened, error) {
 	scenario, name, flags, err := demoScenario(s.Target)
 	if err != nil {
 		return nil, err

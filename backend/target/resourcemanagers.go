@@ -12,16 +12,20 @@ import (
 	"yarndeck/backend/yarn"
 )
 
-func openResourceManagers(s setting) (*opened, error) {
+func openResourceManagers(s *setting) (*opened, error) {
 	endpoints, err := parseEndpoints(s.ResourceManagers)
 	if err != nil {
 		return nil, &api.UsageError{Message: err.Error()}
 	}
+	return openEndpoints(endpoints, s.driver), nil
+}
+
+func openEndpoints(endpoints []yarn.Endpoint, options yarn.Options) *opened {
 	var directory federation.Fixed
 	var drivers []*yarn.ResourceManager
 	var names, addresses, flags []string
 	for _, endpoint := range endpoints {
-		driver, peers := yarn.New(endpoint, yarn.Options{User: s.User}), peersOf(endpoint)
+		driver, peers := yarn.New(endpoint, options), peersOf(endpoint)
 		address := strings.Join(peers, ",")
 		drivers, addresses = append(drivers, driver), append(addresses, peers...)
 		directory = append(directory, federation.Listing{ID: endpoint.ID, Address: address, SubCluster: driver})
@@ -41,7 +45,7 @@ func openResourceManagers(s setting) (*opened, error) {
 				driver.Close()
 			}
 		},
-	}, nil
+	}
 }
 
 func parseEndpoints(typed []string) ([]yarn.Endpoint, error) {

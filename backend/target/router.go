@@ -1,6 +1,7 @@
 package target
 
 import (
+	"errors"
 	"net"
 	"net/url"
 	"strings"
@@ -11,17 +12,17 @@ import (
 	"yarndeck/backend/yarn/router"
 )
 
-func openRouter(s setting) (*opened, error) {
-	members, err := router.New(s.Router, nil, yarn.Options{User: s.User})
+func openRouter(s *setting) (*opened, error) {
+	address, err := routerAddress(s.Router)
 	if err != nil {
 		return nil, &api.UsageError{Message: "--router: " + err.Error()}
 	}
-	address, err := routerAddress(s.Router)
+	members, err := router.New(s.Router, nil, s.driver)
 	if err != nil {
 		return nil, err
 	}
 	return &opened{
-		options: backend.Options{Directory: members, Target: address.Host},
+		options: backend.Options{Directory: members, Policies: members, Target: address.Host},
 		trail:   "router " + address.String(),
 		flags:   []string{"--router", address.String()},
 		close:   members.Close,
@@ -32,8 +33,8 @@ func openRouter(s setting) (*opened, error) {
 func routerAddress(typed string) (*url.URL, error) {
 	typed = strings.TrimSpace(typed)
 	endpoint, err := yarn.ParseEndpoint(typed)
-	if err != nil {
-		return nil, err
+	if err != nil || endpoint.ID != "" || len(endpoint.URLs) > 1 {
+		return nil, errors.New("give one host or URL, such as router:8089 or https://router:8091, with no user name")
 	}
 	address := endpoint.URLs[0]
 	if bare, err := url.Parse("//" + typed); err == nil && !strings.Contains(typed, "://") && bare.Port() == "" {

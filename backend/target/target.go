@@ -1,10 +1,11 @@
-// Package target turns what the command line says about a cluster into a running backend.
+// Package target turns flags, contexts and site files into a running backend, and checks those steps for doctor.
 package target
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"os/user"
 	"path/filepath"
@@ -23,12 +24,6 @@ type Backend struct {
 	closeDrivers func()
 }
 
-// setting is what every kind of target is opened with.
-type setting struct {
-	api.Target
-	store *store.Store
-}
-
 // opened is what one kind of target makes.
 type opened struct {
 	options backend.Options
@@ -41,62 +36,54 @@ type opened struct {
 // Open checks the target and starts its backend, without contacting any cluster. Getenv reads the environment. A mistake
 // in the flags is an api.UsageError.
 func Open(target api.Target, getenv func(string) string) (*Backend, error) {
-	open, err := choose(target)
+	s, err := resolve(target, getenv)
 	if err != nil {
 		return nil, err
 	}
-	flags := explicitFlags(target)
-	if target.StateDir == "" {
-		if target.StateDir, err = defaultStateDir(getenv); err != nil {
+	made, err := s.open()
+	if err != nil && s.variable != "" {
+		err = fmt.Errorf("%w (%s names that folder; a flag such as --rm or --demo names another target)", err, s.variable)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Backend{Service: backend.New(made.options), User: made.options.User, closeDrivers: made.close}, nil
+}
+
+// open makes the drivers of a resolved target.
+func (s *setting) open() (made *opened, err error) {
+	if s.Conf != "" && s.site == nil {
+		if err := s.loadSite(); err != nil {
 			return nil, err
 		}
 	}
-	target.User = cmp.Or(target.User, getenv("HADOOP_USER_NAME"))
-	if target.User == "" {
-		target.User = loginName(getenv)
+	if s.StateDir == "" {
+		if s.StateDir, err = defaultStateDir(s.getenv); err != nil {
+			return nil, err
+		}
 	}
-	state := store.At(target.StateDir)
-	made, err := open(setting{target, state})
-	if err != nil {
+	s.store = store.At(s.StateDir)
+	if s.User = cmp.Or(s.User, s.getenv("HADOOP_USER_NAME")); s.User == "" {
+		s.User = loginName(s.getenv)
+	}
+	open := openDemo
+	switch {
+	case len(s.ResourceManagers) > 0:
+		open = openResourceManagers
+	case s.Router != "":
+		open = openRouter
+	case s.Conf != "":
+		open = openConf
+	}
+	if s.driver, err = s.driverOptions(); err != nil {
 		return nil, err
 	}
-	made.options.Trail, made.options.Timeout = state.Trail(made.trail), target.Timeout
-	made.options.User, made.options.Allocations = target.User, target.Allocations
-	made.options.TargetFlags = api.ShellWords(append(made.flags, flags...)...)
-	if target.ReadOnly {
-		made.options.ReadOnlyReason = "yarndeck was started with --read-only"
+	if made, err = open(s); err != nil {
+		return nil, err
 	}
-	return &Backend{Service: backend.New(made.options), User: target.User, closeDrivers: made.close}, nil
-}
-
-func choose(target api.Target) (func(setting) (*opened, error), error) {
-	demo := target.Demo || target.ScenarioName != "" || target.DemoSize != ""
-	switch {
-	case demo && len(target.ResourceManagers) > 0:
-		return nil, &api.UsageError{Message: "the demo and --rm are two targets: give one"}
-	case target.Router != "" && (demo || len(target.ResourceManagers) > 0):
-		return nil, &api.UsageError{Message: "--router and the demo or --rm are two targets: give one"}
-	case target.Router != "":
-		return openRouter, nil
-	case target.ScenarioName != "" && target.DemoSize != "":
-		return nil, &api.UsageError{Message: "--scenario and --demo-size each describe the demo: give one"}
-	case len(target.ResourceManagers) > 0:
-		return openResourceManagers, nil
-	case demo || target.Live:
-		return openDemo, nil
-	}
-	return nil, &api.UsageError{Message: "no cluster is named: give --rm HOST:8088 for each ResourceManager, or --demo for the embedded federation"}
-}
-
-// explicitFlags are those besides the target's own that a command needs in order to act as this process does.
-func explicitFlags(target api.Target) (flags []string) {
-	if target.User != "" {
-		flags = append(flags, "--user", target.User)
-	}
-	if target.StateDir != "" {
-		flags = append(flags, "--state-dir", target.StateDir)
-	}
-	return flags
+	made.options.Trail, made.options.User, made.options.Allocations = s.store.Trail(made.trail), s.User, s.Allocations
+	s.present(made)
+	return made, nil
 }
 
 func defaultStateDir(getenv func(string) string) (string, error) {
@@ -111,13 +98,6 @@ func defaultStateDir(getenv func(string) string) (string, error) {
 		return "", errors.New("there is no home folder to keep the audit trail in: give --state-dir")
 	}
 	return filepath.Join(home, ".local", "state", "yarndeck"), nil
-}
-
-func loginName(getenv func(string) string) string {
-	if account, err := user.Current(); err == nil {
-		return account.Username
-	}
-	return cmp.Or(getenv("USER"), "unknown")
 }
 
 // Close waits for the changes in flight, and then lets go of the clusters.

@@ -35,7 +35,8 @@ func webService(https bool) service {
 type Peer struct {
 	// ID is empty without HA.
 	ID string
-	// Web is a URL. Client and Admin are the RPC ports, as host:port.
+	// Web is a URL. Client and Admin are the RPC ports, as host:port. One that the files leave to its default is empty
+	// when they move the web port, since the default port may then be another ResourceManager's.
 	Web, Client, Admin string
 }
 
@@ -122,8 +123,31 @@ func (c *Config) peer(id string, https bool) (Peer, error) {
 		return Peer{}, c.fault(haIDsKey, "%.60s has no address: set %s.%.60[1]s", id, hostnameKey)
 	}
 	known := cmp.Or(cmp.Or(hosts...), reachable(c.Get(suffixed(hostnameKey, id))), "localhost")
-	address := func(i int) string { return net.JoinHostPort(cmp.Or(hosts[i], known), ports[i]) }
-	return Peer{ID: id, Client: address(0), Admin: address(1), Web: scheme(https) + address(2)}, nil
+	const client, admin, web = 0, 1, 2
+	address := func(i int) string {
+		if c.properties[suffixed(services[i].key, id)].place.line == 0 && ports[web] != services[web].port {
+			return ""
+		}
+		return net.JoinHostPort(cmp.Or(hosts[i], known), ports[i])
+	}
+	return Peer{ID: id, Client: address(client), Admin: address(admin), Web: scheme(https) + address(web)}, nil
+}
+
+// Resolved is Get, but that the ResourceManagers' address keys give the addresses of peers, and nothing else.
+func (c *Config) Resolved(peers []Peer) func(key string) string {
+	addresses := map[string]string{clientService().key: "", adminService().key: "", webService(false).key: "", webService(true).key: ""}
+	for _, peer := range peers {
+		protocol, web, _ := strings.Cut(peer.Web, "://")
+		addresses[suffixed(webService(protocol == "https").key, peer.ID)] = web
+		addresses[suffixed(clientService().key, peer.ID)] = peer.Client
+		addresses[suffixed(adminService().key, peer.ID)] = peer.Admin
+	}
+	return func(key string) string {
+		if address, is := addresses[key]; is {
+			return address
+		}
+		return c.Get(key)
+	}
 }
 
 // peerAddress has no host when nothing is set. Under HA the keys without an id do not count.

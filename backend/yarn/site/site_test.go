@@ -139,12 +139,22 @@ func TestPeers(t *testing.T) {
 		"ids without HA":   {[]string{rm + "hostname=rm1", haIDsKey + "=a,b"}, []Peer{stock("", "rm1")}},
 		"HA": {
 			[]string{haKey + "=TRUE", haIDsKey + "= a ,\nb,", rm + "hostname.a=one", rm + "hostname.b=two", rm + "admin.address=other:1", rm + "webapp.address.b=[::1]:9"},
-			[]Peer{stock("a", "one"), {"b", "http://[::1]:9", "two:8032", "two:8033"}},
+			[]Peer{stock("a", "one"), {"b", "http://[::1]:9", "", ""}},
 		},
 	} {
 		got, err := yarnSite(c.entries...).load(t).Peers()
 		if diff := cmp.Diff(c.want, got); diff != "" || err != nil {
 			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestResolvedAddressesFollowTheHostNames(t *testing.T) {
+	config := yarnSite(haKey+"=true", haIDsKey+"=a", rm+"hostname.a=one", rm+"admin.address=other:1", rm+"principal=rm/_HOST").load(t)
+	peers, _ := config.Peers()
+	for key, want := range map[string]string{"admin.address.a": "one:8033", "webapp.address.a": "one:8088", "admin.address": "", "principal": "rm/_HOST"} {
+		if got := config.Resolved(peers)(rm + key); got != want {
+			t.Errorf("%s is %q, want %q", key, got, want)
 		}
 	}
 }

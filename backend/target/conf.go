@@ -1,0 +1,102 @@
+package target
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"yarndeck/backend"
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn"
+	"yarndeck/backend/yarn/auth"
+	"yarndeck/backend/yarn/router"
+	"yarndeck/backend/yarn/site"
+)
+
+func (s *setting) loadSite() (err error) {
+	if s.Conf, err = filepath.Abs(s.Conf); err != nil {
+		return err
+	}
+	s.site, err = site.Load(s.Conf, site.Environment{
+		LookupEnv: func(name string) (string, bool) { return s.getenv(name), s.getenv(name) != "" },
+		UserName:  loginName(s.getenv), UserHome: s.getenv("HOME"),
+	})
+	return err
+}
+
+func secureAsSite(options *yarn.Options, files *site.Config) error {
+	kerberos, err := files.Kerberos()
+	if !kerberos {
+		return err
+	}
+	protection, err := auth.ParseProtection(files.Get("hadoop.rpc.protection"))
+	if err != nil {
+		return fmt.Errorf("hadoop.rpc.protection in the site files: %w", err)
+	}
+	options.RequireKerberos, options.MinProtection = true, max(options.MinProtection, protection)
+	return nil
+}
+
+func openConf(s *setting) (*opened, error) {
+	if s.site.Federated() {
+		return openSiteFederation(s)
+	}
+	peers, err := s.site.Peers()
+	if err != nil {
+		return nil, err
+	}
+	addresses := make([]string, len(peers))
+	for i, peer := range peers {
+		addresses[i] = peer.Web
+	}
+	endpoint, err := yarn.ParseEndpoint(strings.Join(addresses, ","))
+	if err != nil {
+		return nil, err
+	}
+	endpoint.ID = api.CleanText(s.site.ClusterID())
+	s.driver.Site = s.site.Resolved(peers)
+	made := openEndpoints([]yarn.Endpoint{endpoint}, s.driver)
+	made.flags = clusterFlags(s.Target)
+	return made, nil
+}
+
+func openSiteFederation(s *setting) (*opened, error) {
+	address, err := s.site.Router()
+	if err != nil {
+		return nil, err
+	}
+	// The files' ResourceManager addresses are those of one member, or of the Router, so the members get none of them.
+	s.driver.Site = func(key string) string {
+		if strings.HasSuffix(key, ".principal") {
+			return s.site.Get(key)
+		}
+		return ""
+	}
+	members, err := router.New("", s.site.Get, s.driver)
+	if err != nil {
+		return nil, fmt.Errorf("federation is on in %s, but %w", s.Conf, err)
+	}
+	made := &opened{
+		options: backend.Options{Directory: members, Policies: members, Target: s.Conf},
+		trail:   "router " + address,
+		flags:   clusterFlags(s.Target),
+		close:   members.Close,
+	}
+	if _, host, known := strings.Cut(address, "://"); known {
+		made.options.Target = host
+	} else {
+		made.trail = storeTrail(s.site)
+	}
+	return made, nil
+}
+
+// storeTrail is the trail's key for a federation that is known only by its state store.
+func storeTrail(files *site.Config) string {
+	list, chroot, _ := strings.Cut(cmp.Or(files.Get("yarn.federation.state-store.zk.address"), files.Get("hadoop.zk.address")), "/")
+	servers := strings.Fields(strings.ToLower(strings.ReplaceAll(list, ",", " ")))
+	slices.Sort(servers)
+	root := cmp.Or(files.Get("yarn.federation.zk-state-store.parent-path"), "/federationstore")
+	return "store " + strings.Join(servers, ",") + filepath.Join("/", chroot, root)
+}

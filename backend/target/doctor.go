@@ -1,0 +1,160 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/yarn"
+)
+
+// Doctor returns the function that checks each step on the way to a target's sub-clusters, or to those with the given
+// ids. It changes nothing. Whatever fails is a row, but for a mistake in the flags, which is an api.UsageError.
+func Doctor(getenv func(string) string) func(context.Context, api.Target, []string) ([]*api.Check, error) {
+	return func(ctx context.Context, target api.Target, ids []string) ([]*api.Check, error) {
+		var d doctor
+		err := d.examine(ctx, target, ids, getenv)
+		if _, misused := errors.AsType[*api.UsageError](err); misused || ctx.Err() != nil {
+			return nil, cmp.Or(ctx.Err(), err)
+		}
+		return d.checks, nil
+	}
+}
+
+type doctor struct{ checks []*api.Check }
+
+// record adds the row of a step, and returns its error.
+func (d *doctor) record(name, detail string, err error, fix string) error {
+	check := &api.Check{Name: name, OK: true, Detail: api.CleanText(detail)}
+	if err != nil {
+		check.OK, check.Detail, check.Fix = false, api.CleanText(err.Error()), fix
+	}
+	d.checks = append(d.checks, check)
+	return err
+}
+
+func (d *doctor) examine(ctx context.Context, target api.Target, ids []string, getenv func(string) string) error {
+	settingsErr := d.checkSettings(getenv)
+	s, err := resolve(target, getenv)
+	if _, misused := errors.AsType[*api.UsageError](err); misused || err != nil && settingsErr != nil {
+		return err
+	}
+	if err != nil {
+		return d.record("context", "", err, "mend the context's allocations, or give --allocations")
+	}
+	if s.Conf != "" {
+		if err := d.checkSite(s); err != nil {
+			return err
+		}
+	}
+	made, err := s.open()
+	if err != nil {
+		return d.record("target", "", err, "mend what is named here, and run doctor again")
+	}
+	defer made.close()
+	detail := made.options.Target + ", as " + made.options.User
+	if reason := made.options.ReadOnlyReason; reason != "" {
+		detail += "; read-only: " + reason
+	}
+	_ = d.record("target", detail, nil, "")
+	return d.checkMembers(ctx, federation.New(made.options.Directory, federation.Options{Timeout: made.options.Timeout}), ids)
+}
+
+func (d *doctor) checkSettings(getenv func(string) string) error {
+	file, err := loadSettings(getenv)
+	detail := "there is no " + cmp.Or(file.File, "settings file") + ", and none is needed"
+	if file.exists {
+		detail = file.File + " has " + api.Count(len(file.Contexts), "context")
+	}
+	return d.record("settings", detail, err, "mend the file, or move it aside")
+}
+
+func (d *doctor) checkSite(s *setting) error {
+	detail, err := "", s.loadSite()
+	switch {
+	case err != nil:
+	case s.site.Federated():
+		detail = "a federation"
+		_, err = s.site.Router()
+	default:
+		peers, peersErr := s.site.Peers()
+		detail, err = api.Count(len(peers), "ResourceManager"), peersErr
+	}
+	if err == nil {
+		var options yarn.Options
+		if err = secureAsSite(&options, s.site); options.RequireKerberos {
+			detail += " with Kerberos"
+		}
+	}
+	if err := d.record("site files", s.Conf+" describes "+detail, err, "mend the file, or give --conf the folder that Hadoop's own commands use"); err != nil {
+		return err
+	}
+	for _, note := range s.site.Notes {
+		_ = d.record("site files", note, nil, "")
+	}
+	return nil
+}
+
+func (d *doctor) checkMembers(ctx context.Context, all *federation.Federation, ids []string) error {
+	members, err := all.Select(ctx, ids)
+	if err != nil {
+		return d.record("discovery", "", err, "check that the Router or ZooKeeper runs at that address, or name each ResourceManager with --rm")
+	}
+	steps := make([][]*api.Check, len(members))
+	var probing sync.WaitGroup
+	for i, member := range members {
+		probing.Go(func() { steps[i] = checkMember(ctx, member, len(ids) > 0) })
+	}
+	probing.Wait()
+	names := federation.IDs(members)
+	slices.SortFunc(names, api.CompareNatural)
+	_ = d.record("discovery", api.Count(len(members), "sub-cluster")+": "+api.Enumerate(names), nil, "")
+	rows := slices.Concat(steps...)
+	slices.SortStableFunc(rows, func(a, b *api.Check) int { return api.CompareNatural(a.SubCluster, b.SubCluster) })
+	d.checks = append(d.checks, rows...)
+	return nil
+}
+
+// prober is a sub-cluster that is reached in several steps.
+type prober interface {
+	Probe(ctx context.Context) []yarn.Step
+}
+
+// checkMember leaves out, as listings do, a member that is not active unless it was asked for.
+func checkMember(ctx context.Context, member *federation.Member, askedFor bool) []*api.Check {
+	var d doctor
+	switch driver, stepwise := member.SubCluster.(prober); {
+	case !member.Active() && !askedFor:
+		_ = d.record("membership", "registered as "+member.State()+", so not checked; name it with -s to check it", nil, "")
+	case stepwise:
+		// Reading has the member tell its name meanwhile. What keeps it from that is in the steps.
+		steps, _ := federation.Read(ctx, member, func(ctx context.Context) ([]yarn.Step, error) { return driver.Probe(ctx), nil })
+		d.recordSteps(steps)
+	default:
+		_, err := federation.Read(ctx, member, member.SubCluster.Status)
+		_ = d.record("connection", "it answers", err, "remove its condition from the scenario")
+	}
+	for _, check := range d.checks {
+		check.SubCluster = member.ID()
+	}
+	return d.checks
+}
+
+// recordSteps keeps each peer's steps up to the first that fails.
+func (d *doctor) recordSteps(steps []yarn.Step) {
+	failed := map[string]bool{}
+	for _, step := range steps {
+		if failed[step.Peer] {
+			continue
+		}
+		failed[step.Peer] = step.Verdict == yarn.Failed
+		d.checks = append(d.checks, &api.Check{
+			Peer: step.Peer, Name: strings.ToLower(step.Name), OK: !failed[step.Peer], Detail: api.CleanText(step.Detail), Fix: api.CleanText(step.Fix),
+		})
+	}
+}

@@ -1,0 +1,175 @@
+package target
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"yarndeck/backend/api"
+)
+
+// account is a user's files and variables.
+type account struct {
+	t   *testing.T
+	dir string
+	env map[string]string
+}
+
+func newAccount(t *testing.T) *account {
+	dir := t.TempDir()
+	return &account{t, dir, map[string]string{"HOME": dir, "HADOOP_USER_NAME": "alice", "KRB5CCNAME": filepath.Join(dir, "no-cache")}}
+}
+
+func (a *account) getenv(name string) string { return a.env[name] }
+
+func (a *account) write(name, content string) string {
+	name = filepath.Join(a.dir, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o700), os.WriteFile(name, []byte(content), 0o600)); err != nil {
+		a.t.Fatal(err)
+	}
+	return name
+}
+
+func (a *account) settings(content string) { a.write(".config/yarndeck/config.yaml", content) }
+
+// site writes KEY=VALUE pairs as a yarn-site.xml, and returns its folder.
+func (a *account) site(dir string, pairs ...string) string {
+	text := "<configuration>\n"
+	for _, pair := range pairs {
+		key, value, _ := strings.Cut(pair, "=")
+		text += fmt.Sprintf("<property name=%q value=%q/>\n", key, value)
+	}
+	return filepath.Dir(a.write(dir+"/yarn-site.xml", text+"</configuration>"))
+}
+
+// open does what Open does, short of starting the service.
+func (a *account) open(target api.Target) (*setting, *opened) {
+	a.t.Helper()
+	s, err := resolve(target, a.getenv)
+	var made *opened
+	if err == nil {
+		made, err = s.open()
+	}
+	if err != nil {
+		a.t.Fatal(err)
+	}
+	a.t.Cleanup(made.close)
+	return s, made
+}
+
+func (a *account) refuses(target api.Target, usage bool, want string) {
+	a.t.Helper()
+	_, err := Open(target, a.getenv)
+	if _, misused := errors.AsType[*api.UsageError](err); err == nil || misused != usage || !strings.Contains(err.Error(), want) {
+		a.t.Errorf("got %v (wrong usage: %t), want %q (%t)", err, misused, want, usage)
+	}
+}
+
+const (
+	rm      = "yarn.resourcemanager."
+	zkStore = "yarn.federation.state-store.class=org.apache.hadoop.yarn.server.federation.store.impl.ZookeeperFederationStateStore"
+)
+
+func TestWithNoFlagTheTargetIsTheFirstThatIsThere(t *testing.T) {
+	a := newAccount(t)
+	expect := func(target api.Target, name, flags, readOnly string) {
+		t.Helper()
+		_, made := a.open(target)
+		if got := made.options; got.Target != name || got.TargetFlags != flags || got.ReadOnlyReason != readOnly {
+			t.Errorf("got %q, %q, %q; want %q, %q, %q", got.Target, got.TargetFlags, got.ReadOnlyReason, name, flags, readOnly)
+		}
+	}
+	a.refuses(api.Target{}, true, "no cluster is named")
+	expect(api.Target{Live: true}, "demo", "--demo", "")
+	for _, variable := range []string{"HADOOP_CONF_DIR", "YARN_CONF_DIR"} {
+		dir := a.site(variable, rm+"hostname=rm.invalid", rm+"cluster-id=east")
+		a.env[variable] = dir
+		expect(api.Target{Live: true}, "east ($"+variable+")", "--conf "+dir, "only "+variable+" names this cluster; to change it, give --conf "+dir)
+		expect(api.Target{Conf: dir + "/"}, "east", "--conf "+dir, "")
+	}
+	a.env["YARN_CONF_DIR"] = a.dir
+	a.refuses(api.Target{Live: true}, false, "YARN_CONF_DIR names that folder")
+	a.settings("current: prod\ncontexts:\n  prod: {rm: rm.invalid, read_only: true}\n  play: {demo: true}")
+	expect(api.Target{}, "prod", "--context prod", "the context prod is read-only")
+	expect(api.Target{Context: "play", User: "bob"}, "play", "--context play --user bob", "")
+	a.refuses(api.Target{Context: "prd"}, true, "did you mean prod?")
+
+	a.settings("current: [")
+	a.refuses(api.Target{Live: true}, false, "config.yaml: line 1")
+	expect(api.Target{Router: "router.invalid"}, "router.invalid:8089", "--router http://router.invalid:8089", "")
+}
+
+func TestTwoKindsOfTargetAreWrongUsage(t *testing.T) {
+	kinds := []func(*api.Target){
+		func(t *api.Target) { t.DemoSize = "1,1,1,1" }, func(t *api.Target) { t.ResourceManagers = []string{"rm.invalid"} },
+		func(t *api.Target) { t.Router = "router.invalid" }, func(t *api.Target) { t.Conf = "d" }, func(t *api.Target) { t.Context = "c" },
+	}
+	for i, first := range kinds {
+		for _, second := range kinds[:i] {
+			var target api.Target
+			first(&target)
+			second(&target)
+			newAccount(t).refuses(target, true, "are two targets")
+		}
+	}
+}
+
+// The keys are stored data: a change to one hides the trail that users have.
+func TestOneClusterHasOneTrail(t *testing.T) {
+	a := newAccount(t)
+	pair := a.site("pair", rm+"ha.enabled=true", rm+"ha.rm-ids=x,y", rm+"hostname.x=B.invalid", rm+"hostname.y=a.invalid")
+	federated := "yarn.federation.enabled=true"
+	a.settings("contexts: {pair: {conf: ~/pair}, all: {router: r.invalid}, play: {demo: true}}")
+	for want, targets := range map[string][]api.Target{
+		"demo builtin": {{Demo: true}, {Context: "play"}},
+		"rm http://a.invalid:8088 http://b.invalid:8088": {{ResourceManagers: []string{"east=a.invalid,b.invalid"}}, {Conf: pair}, {Context: "pair"}},
+		"router http://r.invalid:8089": {
+			{Router: "R.invalid"}, {Router: "http://r.invalid:8089/cluster/"}, {Context: "all"},
+			{Conf: a.site("routed", federated, zkStore, "hadoop.zk.address=z.invalid", "yarn.router.webapp.address=r.invalid:8089")},
+		},
+		"store y.invalid:2181,z.invalid:2181/yarn/federationstore": {
+			{Conf: a.site("one", federated, zkStore, "hadoop.zk.address=z.invalid:2181, y.invalid:2181/yarn")},
+			{Conf: a.site("two", federated, zkStore, rm+"zk-address=y.invalid:2181,z.invalid:2181/yarn")},
+		},
+	} {
+		for _, target := range targets {
+			if _, made := a.open(target); made.trail != want {
+				t.Errorf("%+v has the trail %q, want %q", target, made.trail, want)
+			}
+		}
+	}
+}
+
+func TestFlagsComeBeforeTheContext(t *testing.T) {
+	a := newAccount(t)
+	a.write(".config/yarndeck/east.xml", "<allocations/>")
+	a.settings(`contexts:
+  prod: {rm: rm.invalid, timeout: 30s, ca_file: /ca, cert_file: /crt, key_file: /key, allocations: {east: east.xml}}`)
+	s, made := a.open(api.Target{Context: "prod"})
+	if got := made.options; got.Timeout != 30*time.Second || s.driver.TLS.KeyFile != "/key" || s.driver.RequireKerberos ||
+		len(got.Allocations) != 1 || got.Allocations[0].SubCluster != "east" || string(got.Allocations[0].Content) != "<allocations/>" {
+		t.Errorf("the context gave %+v and %+v", got, s.driver)
+	}
+	s, made = a.open(api.Target{Context: "prod", Timeout: time.Second, CertFile: "mine", Keytab: "kt", Allocations: []api.AllocationCopy{{Name: "own"}}})
+	if got, tls := made.options, s.driver.TLS; got.Timeout != time.Second || got.Allocations[0].Name != "own" || !s.driver.RequireKerberos ||
+		tls.CAFile != "/ca" || tls.CertFile != "mine" || tls.KeyFile != "" {
+		t.Errorf("the flags gave %+v and %+v", got, s.driver)
+	}
+}
+
+func TestSiteFilesDecideTheLogin(t *testing.T) {
+	a := newAccount(t)
+	secured := []string{"hadoop.security.authentication=Kerberos", "hadoop.rpc.protection=privacy,integrity", rm + "principal=rm/_HOST", rm + "hostname=rm.invalid"}
+	s, _ := a.open(api.Target{Conf: a.site("secured", secured...)})
+	if !s.driver.RequireKerberos || s.driver.MinProtection.String() != "integrity" || s.driver.Site(rm+"admin.address") != "rm.invalid:8033" {
+		t.Errorf("got %+v", s.driver)
+	}
+	if s, _ = a.open(api.Target{Conf: a.site("simple", secured[1:]...)}); s.driver.RequireKerberos || s.driver.MinProtection != 0 {
+		t.Errorf("protection without Kerberos gave %+v", s.driver)
+	}
+	a.refuses(api.Target{Conf: a.site("lost", "yarn.federation.enabled=true")}, false, "neither a ZooKeeper state store nor a Router")
+}
