@@ -70,6 +70,20 @@ func scarcest(needed, free amount) kind {
 type calculator struct {
 	capacity amount
 	dominant bool
+	// untouched is the largest share of any further resource type that one user may take. No booking takes any, so it
+	// is in all room, and outweighs what is left of memory and vcores. hasOthers says that the plan has such a type.
+	untouched float64
+	hasOthers bool
+}
+
+// countOthers takes account of the types beyond memory and vcores, of which one user may have a percentage.
+func (c *calculator) countOthers(others map[string]int64, percent float32) {
+	for _, total := range others {
+		if c.dominant && total > 0 {
+			allowed := min(amount{memory: total}.percent(percent).memory, total)
+			c.untouched, c.hasOthers = max(c.untouched, float64(allowed)/float64(total)), true
+		}
+	}
 }
 
 // greater reports whether a ranks above b.
@@ -106,7 +120,7 @@ func (c calculator) gangs(free, gang amount) int64 {
 	if c.dominant {
 		freeMemory, freeVcores := c.shares(free)
 		gangMemory, gangVcores := c.shares(gang)
-		quotient = float32(max(0, freeMemory, freeVcores) / max(gangMemory, gangVcores))
+		quotient = float32(max(c.untouched, freeMemory, freeVcores) / max(gangMemory, gangVcores))
 	}
 	if math.IsNaN(float64(quotient)) {
 		return 0

@@ -292,3 +292,15 @@ func FuzzCheck(f *testing.F) {
 		}
 	})
 }
+
+// With an idle third type as its dominant share, the planner takes a full stretch for empty and does not wait for its end.
+func TestAThirdResourceTypeHidesTheLoadFromThePlanner(t *testing.T) {
+	for gpus, want := range map[int64]bool{0: true, 4: false} {
+		plan := planOf(booking("ann", 0, 5*minute, 10))
+		plan.Dominant, plan.Capacity.Others = true, map[string]int64{"yarn.io/gpu": gpus}
+		check := Check(plan, request(0, 15*minute, stage(5, 5, 1024, 1, 10*minute)), time.UnixMilli(epoch))
+		if check.Admitted != want || check.EarliestFit == nil {
+			t.Errorf("with %d GPUs, got %v", gpus, check)
+		}
+	}
+}

@@ -69,6 +69,7 @@ func Prepare(plan *api.ReservationPlan) *Plan {
 		users:         map[string]load{},
 	}
 	p.instantCap = p.capacity.percent(orDefault(plan.GetInstantPercent(), 100))
+	p.countOthers(plan.GetCapacity().GetOthers(), orDefault(plan.GetInstantPercent(), 100))
 	p.averageCap = p.capacity.percent(orDefault(plan.GetAveragePercent(), 100))
 	if p.flaw = p.checkRecurrences(); p.flaw != nil {
 		return p

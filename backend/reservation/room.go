@@ -71,6 +71,9 @@ func (v *view) roomOnce(start, end int64) (curve, *refusal) {
 	}
 	if !v.capacity.fitsIn(v.instantCap) {
 		room = combine(room, v.loadDuring(v.mine, start, end), func(free, mine amount) amount {
+			if v.hasOthers {
+				return v.instantCap.minus(mine) // the plan's room has all of such a type, so it never ranks lower
+			}
 			return v.lesser(free, v.instantCap.minus(mine))
 		})
 	}

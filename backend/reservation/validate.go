@@ -127,7 +127,7 @@ func ordered(interpreter api.Interpreter) bool {
 func gangOf(stage *api.Stage) amount { return amountOf(stage.Capability).times(stage.Concurrency) }
 
 func calculatorOf(plan *api.ReservationPlan) calculator {
-	return calculator{amountOf(plan.GetCapacity()), plan.GetDominant()}
+	return calculator{capacity: amountOf(plan.GetCapacity()), dominant: plan.GetDominant()}
 }
 
 // orDefault stands in for a setting that a plan leaves out.

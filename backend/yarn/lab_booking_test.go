@@ -100,7 +100,8 @@ type trial struct {
 func (m member) testPredictions(t *testing.T) {
 	const requests = 125
 	var users []member
-	for _, user := range []string{"alice", "bob", "carol"} {
+	names := []string{"alice", "bob", "carol"}
+	for _, user := range names {
 		users = append(users, join(t, m.lab, m.name, user))
 	}
 	counts, midnight := map[string]int{}, tomorrow()
@@ -108,7 +109,10 @@ func (m member) testPredictions(t *testing.T) {
 		random := rand.New(rand.NewPCG(uint64(seed), 4))
 		for range requests {
 			i := random.IntN(len(users))
-			trial{users[i], queue, random, counts}.ask(t, []string{"alice", "bob", "carol"}[i], randomRequest(random, midnight))
+			trial{users[i], queue, random, counts}.ask(t, names[i], randomRequest(random, midnight))
+		}
+		for _, booked := range m.plan(t, queue).Reservations {
+			check(t, m.DeleteReservation(patient(t), booked.Id))
 		}
 	}
 	t.Log(counts)

@@ -43,14 +43,19 @@ func TestLabWrites(t *testing.T) {
 		m := join(t, l, name, "alice")
 		t.Run(scheduler, func(t *testing.T) {
 			t.Parallel()
-			lab.Await(t, func() error {
-				if used := must(m.Status(patient(t)))(t).Used; used.MemoryMb != 3072 {
-					return fmt.Errorf("%v is used", used)
-				}
-				return nil
-			})
+			m.awaitMemory(t, 65536)
 			t.Run("booking", m.testBooking)
-			t.Run("predictions", m.testPredictions)
+			t.Run("predictions", func(t *testing.T) {
+				if name == "west" && lab.Version() < "3" {
+					t.Skip("with none of a declared resource type in a plan, this version places requests in a way that is not predicted")
+				}
+				m.testPredictions(t)
+			})
+			m.addGadgets(t)
+			if name == "west" {
+				t.Run("booking with gadgets", m.testBooking)
+				t.Run("predictions with gadgets", m.testPredictions)
+			}
 			t.Run("occupants", m.testOccupants)
 			t.Run("move and kill", m.testMoveAndKill)
 			t.Run("resize", m.testResize)
@@ -59,6 +64,25 @@ func TestLabWrites(t *testing.T) {
 }
 
 const firstNode, secondNode = "127.1.0.1:8041", "127.1.0.2:8041"
+
+func (m member) awaitMemory(t *testing.T, totalMB int64) {
+	lab.Await(t, func() error {
+		if s := must(m.Status(patient(t)))(t); s.Used.MemoryMb != 3072 || s.Capacity.MemoryMb != totalMB {
+			return fmt.Errorf("%v of %v is used", s.Used, s.Capacity)
+		}
+		return nil
+	})
+}
+
+// addGadgets gives a node a third resource type, and more memory, by which a plan can be seen to have followed.
+func (m member) addGadgets(t *testing.T) {
+	const webToAdminPort = -55
+	host, webPort, _ := net.SplitHostPort(strings.TrimPrefix(m.url, "http://"))
+	admin := net.JoinHostPort(host, strconv.Itoa(must(strconv.Atoi(webPort))(t)+webToAdminPort))
+	check(t, ipc.ResizeNode(patient(t), ipc.Server{Address: admin, User: "alice", Dial: new(net.Dialer).DialContext},
+		ipc.NodeSize{Host: "127.1.0.2", Port: 8041, MemoryMB: 36864, Vcores: 24, Others: []ipc.Amount{{Name: "gadget", Value: 20}}}))
+	m.awaitMemory(t, 32768+36864)
+}
 
 func (m member) appOf(t *testing.T, user string) *api.App {
 	return find(must(m.Apps(patient(t), federation.AllApps))(t), func(a *api.App) bool { return a.User == user })
@@ -133,13 +157,6 @@ func (m member) testResize(t *testing.T) {
 	check(t, m.ResizeNode(ctx, firstNode, api.NewResource(20480, 10)))
 	becomes(firstNode, 20480, 10, 0)
 	wantFailure(t, m.ResizeNode(ctx, "127.1.0.9:8041", api.NewResource(1024, 1)), nil, "no node")
-
-	// A simulated node registers with no gadgets. The admin port lies 55 below the web port.
-	host, webPort, _ := net.SplitHostPort(strings.TrimPrefix(m.url, "http://"))
-	admin := net.JoinHostPort(host, strconv.Itoa(must(strconv.Atoi(webPort))(t)-55))
-	check(t, ipc.ResizeNode(ctx, ipc.Server{Address: admin, User: "alice", Dial: new(net.Dialer).DialContext},
-		ipc.NodeSize{Host: "127.1.0.2", Port: 8041, MemoryMB: 32768, Vcores: 24, Others: []ipc.Amount{{Name: "gadget", Value: 3}}}))
-	becomes(secondNode, 32768, 24, 3)
 	check(t, m.ResizeNode(ctx, secondNode, api.NewResource(40960, 30)))
-	becomes(secondNode, 40960, 30, 3)
+	becomes(secondNode, 40960, 30, 20)
 }
