@@ -1,6 +1,8 @@
 package ui_test
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -97,5 +99,29 @@ func TestOnlyLeavesAndFoldedParentsAreMarkedStarved(t *testing.T) {
 		}
 		u.press("j j j j j j space")
 		u.seesLine("▸ prod", "▲")
+	})
+}
+
+func TestADrainShowsWhatHoldsItUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		demo := small(t)
+		demo.StateDir = t.TempDir()
+		u := sitAt(t, connect(t, demo))
+		u.press("4 D")
+		u.sees("No draining nodes.")
+		u.press("A down enter enter y esc") // which leaves each sub-cluster an exclude file
+		files, err := filepath.Glob(filepath.Join(demo.StateDir, "*", "*", "east", "yarn.exclude"))
+		if err != nil || len(files) != 1 {
+			t.Fatalf("found %q: %v", files, err)
+		}
+		if err := os.WriteFile(files[0], []byte("e1\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		u.press("A down enter enter y esc")
+		u.seesLine("e1:8041", "50%", "notebook")
+		u.seesLine("Held up by", "notebook", "alice")
+		u.press("ctrl+d y esc")
+		u.wait(5 * time.Second)
+		u.sees("No draining nodes.")
 	})
 }

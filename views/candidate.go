@@ -214,7 +214,7 @@ func (s *Shared) addPlacement(f *fields, allocations []*api.Allocation) {
 }
 
 func stageLine(stage *api.Stage) widget.Line {
-	line := widget.Styled(theme.Bold, number(stage.Containers)).Add(theme.Muted, " of ").Then(amount(stage.Capability)).
+	line := counted(stage.Containers, "container").Add(theme.Muted, " of ").Then(amount(stage.Capability)).
 		Add(theme.Muted, " for ").Add(theme.Plain, length(stage.DurationMs))
 	if stage.Concurrency != stage.Containers {
 		line = line.Add(theme.Muted, fmt.Sprintf(", in gangs of %d", stage.Concurrency))

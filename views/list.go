@@ -290,11 +290,11 @@ func drawFields(c widget.Canvas, title string, details []widget.Field) {
 	}
 }
 
-// drawLines fills a pane with text, and says when that did not all fit.
+// drawLines fills a pane with text, and, unless it has a footer, says when that did not all fit.
 func drawLines(c widget.Canvas, pane widget.Pane, text func(width int) []widget.Line) {
 	lines := text(max(1, c.Width-4))
-	if len(lines) > c.Height-2 {
-		pane.Footer = widget.Join(pane.Footer, muted("d for more"))
+	if len(lines) > c.Height-2 && pane.Footer == nil {
+		pane.Footer = muted("d for more")
 	}
 	pane.Draw(c).Inset(1).WriteLines(lines)
 }

@@ -111,8 +111,7 @@ func (o *overview) statusHeight(height int) int {
 func labelPaneWidth(width int) int { return max(min(26, width/2), width*3/10) }
 
 func (o *overview) Draw(c widget.Canvas) {
-	c, line := c.SplitTop(c.Height - 1)
-	o.problems.drawSummary(line.Inset(1), o.openProblems())
+	c = o.problems.drawFoot(c, o.openProblems())
 	top, rest := c.SplitTop(o.statusHeight(c.Height))
 	o.statuses.draw(top, o.statuses.pane("Sub-clusters", o.focus == statusPane))
 	o.tallest = max(o.tallest, o.queues.matched()+4, len(o.labels.plan.lines)+3)

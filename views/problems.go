@@ -115,6 +115,26 @@ func (p problems) Draw(c widget.Canvas) {
 	p.draw(c, p.pane("Problems", true))
 }
 
+// drawFoot puts the problems at the foot of the overview, and returns the room above. A tall one has a pane of them.
+func (p problems) drawFoot(c widget.Canvas, open Action) widget.Canvas {
+	const tall, lines = 40, 5
+	if c.Height < tall || p.matched() == 0 || p.feed.mistake != "" {
+		above, line := c.SplitTop(c.Height - 1)
+		p.drawSummary(line.Inset(1), open)
+		return above
+	}
+	above, below := c.SplitTop(c.Height - lines - 2)
+	pane := widget.Pane{Title: widget.Join(widget.Heading("Problems"), p.feed.count()), Note: p.shared.offer(open, "lists them all")[1:]}
+	room, worst, width := pane.Draw(below).Inset(1), p.rows()[:min(lines, len(p.rows()))], 0
+	for _, problem := range worst {
+		width = max(width, severity(problem, located(problem)).Width()+2)
+	}
+	for y, problem := range worst {
+		room.Write(0, y, severity(problem, located(problem)).Pad(width).Add(theme.Muted, problem.Detail))
+	}
+	return above
+}
+
 // drawSummary is the overview's line: the worst problems, as many as fit, and the key to the rest.
 func (p problems) drawSummary(c widget.Canvas, open Action) {
 	given, asked := p.feed.coverage()

@@ -192,7 +192,7 @@ func (r *reservations) Draw(c widget.Canvas) {
 		return
 	}
 	const roomForPlans, plansWidth = 130, 44
-	top, below := c.SplitTop(c.Height - max(7, c.Height/3))
+	top, below := c.SplitTop(c.Height - max(7, c.Height/4))
 	r.drawTimeline(top, plan)
 	if c.Width >= roomForPlans {
 		var left widget.Canvas

@@ -32,17 +32,16 @@ func percent(part *float64) string {
 	return fmt.Sprintf("%.0f%%", *part*100)
 }
 
-// shiftFigures is a part as it was, where that differs, and as it would be.
-func shiftFigures(before, after *float64) widget.Line {
-	const width = len(" 25% > 100%")
-	if percent(before) == percent(after) {
-		return widget.Plain(percent(after)).PadLeft(width)
+// shiftFigures is a figure as it was, where that differs, and as it would be.
+func shiftFigures(before, after string) widget.Line {
+	if before == after {
+		return widget.Plain(after)
 	}
-	return muted(percent(before)+" → ").Add(theme.Bold, percent(after)).PadLeft(width)
+	return muted(before+" → ").Add(theme.Bold, after)
 }
 
 func shiftGauge(before, after *float64, width int) widget.Line {
-	figures := shiftFigures(before, after)
+	figures := shiftFigures(percent(before), percent(after)).PadLeft(len(" 25% > 100%"))
 	if after == nil {
 		return figures.PadLeft(width)
 	}
@@ -83,14 +82,42 @@ func (r *routing) drawRoutes(c widget.Canvas, rows []*routeRow) {
 			return widget.Styled(theme.Bold, row.after.SubCluster)
 		}},
 		{Title: "ROUTER", Right: true, Cell: weight(routerWeight, func(route *api.Route) *float32 { return route.RouterWeight })},
-		{Title: "A NEW APP'S HOME", Min: 22, Max: 46, Graph: (*routeRow).home},
+		{Title: "A NEW APP'S HOME", Min: 22, Max: 70, Graph: (*routeRow).home},
 		{Title: " AMRM", Right: true, Cell: weight(amrmWeight, func(route *api.Route) *float32 { return route.AmrmWeight })},
-		{Title: "ITS CONTAINERS", Min: 22, Max: 46, Graph: (*routeRow).containers},
-		{Title: "NOTE", Min: 36, Drop: 1, Graph: func(row *routeRow, _ int) widget.Line { return muted(row.after.Note) }, Max: 36},
+		{Title: "ITS CONTAINERS", Min: 22, Max: 70, Graph: (*routeRow).containers},
 	}})
 	if r.draft.seeded() && cursor >= 0 {
 		c.Write(0, 1+cursor-top, widget.Styled(theme.Accent|theme.Bold, "›"))
 	}
+}
+
+// leastPairs is the height from which there is room for a chart of pairs.
+const leastPairs = 10
+
+// drawPairs is a chart in a pane. Compare says that something has been edited.
+func drawPairs(c widget.Canvas, title string, pairs []widget.Pair, compare bool) {
+	pane := widget.Pane{Title: widget.Styled(theme.Bold, title)}
+	if compare {
+		pane.Note = key(theme.Muted, widget.LoadGlyph, "now").Then(key(theme.Accent, widget.SolidGlyph, "would be"))
+	}
+	room := pane.Draw(c)
+	widget.DrawPairs(room.Part(0, 1, room.Width, room.Height), pairs, compare)
+}
+
+func drawRouteCharts(c widget.Canvas, rows []*routeRow, compare bool) {
+	pairs := func(of func(*api.Route) *float64) (pairs []widget.Pair) {
+		for _, row := range rows {
+			before, after := of(row.before), of(row.after)
+			pairs = append(pairs, widget.Pair{
+				Name: widget.Styled(theme.Bold, row.after.SubCluster), Figure: shiftFigures(percent(before), percent(after)),
+				Before: *cmp.Or(before, new(0.0)), After: *cmp.Or(after, new(0.0)),
+			})
+		}
+		return pairs
+	}
+	left, right := c.SplitLeft(c.Width / 2)
+	drawPairs(left, "Where a new application makes its home", pairs(func(route *api.Route) *float64 { return route.Chance }), compare)
+	drawPairs(right, "Where it asks for containers", pairs(func(route *api.Route) *float64 { return route.Containers }), compare)
 }
 
 // routingLines is the shift in a preview.

@@ -59,7 +59,7 @@ func alpha(policy *api.Policy) widget.Line {
 	return value(api.Optional(policy.HeadroomAlpha, api.Decimal32))
 }
 
-// weightsLine flags the weights that point at a silent member.
+// weightsLine flags the weights that point at a silent member, or at none.
 func (s *Shared) weightsLine(weights map[string]float32) widget.Line {
 	if len(weights) == 0 {
 		return muted("none")
@@ -70,6 +70,8 @@ func (s *Shared) weightsLine(weights map[string]float32) widget.Line {
 		case weights[id] == 0:
 		case saysRunningButSilent(s.status(id)):
 			line = line.Add(theme.Bad|theme.Bold, "✕"+id+" "+text).Add(theme.Plain, "  ")
+		case s.status(id) == nil && !s.federation.Loading():
+			line = line.Add(theme.Warn, "▲"+id+" "+text).Add(theme.Plain, "  ")
 		default:
 			line = line.Add(theme.Muted, id+" ").Add(theme.Plain, text).Add(theme.Plain, "  ")
 		}
@@ -176,17 +178,19 @@ func (r *routing) Draw(c widget.Canvas) {
 	if r.draft.edit() != nil {
 		pane.Note = widget.Styled(theme.Warn|theme.Bold, "computed, not saved")
 	}
-	shift, room := r.shown(), pane.Draw(below)
+	shift := r.shown()
 	if shift == nil {
-		widget.Centre(room, r.shift.absence())
+		widget.Centre(pane.Draw(below), r.shift.absence())
 		return
 	}
+	const roomForNotes = 12
 	rows := routeRows(shift)
-	notes := r.notes(shift, room.Width-2)
-	tall := room.Height > 2*len(rows)+len(notes)+4
-	if tall {
-		_, room = room.SplitTop(1)
+	if text, charts := below.SplitTop(len(rows) + roomForNotes); charts.Height >= leastPairs {
+		below = text
+		drawRouteCharts(charts, rows, shift.After != nil)
 	}
+	room := pane.Draw(below)
+	notes := r.notes(shift, room.Width-2)
 	table, foot := room.SplitTop(min(len(rows)+2, max(room.Height/2, room.Height-len(notes))))
 	r.drawRoutes(table, rows)
 	foot.Inset(1).WriteLines(notes)
@@ -205,5 +209,11 @@ func (r *routing) notes(shift *api.RoutingShift, width int) []widget.Line {
 	}
 	lines = append(lines, findings(shift.Violations, nil, width)...)
 	lines = append(lines, muted(routed.GetExplanation()).Wrap(width, 0)...)
-	return append(lines, findings(nil, warnings, width)...)
+	lines = append(lines, findings(nil, warnings, width)...)
+	for _, route := range routed.GetRoutes() {
+		if route.Note != "" {
+			lines = append(lines, widget.Plain(route.SubCluster).Add(theme.Muted, ": "+route.Note))
+		}
+	}
+	return lines
 }

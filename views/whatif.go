@@ -126,7 +126,7 @@ func (w *whatIf) Actions() []Action {
 		return w.onRow(action, func(queue *api.Queue) Effect { return w.turn(queue, by) })
 	}
 	unedited, answer := unless(len(w.edits) > 0, "nothing has been edited"), w.inquiry.answer
-	return w.actions(
+	actions := w.actions(
 		turn(Action{Name: "what-if.less", Keys: Keys("left", "h", "-"), Hint: "change", Help: "Lower the setting"}, -1),
 		turn(Action{Name: "what-if.more", Keys: Keys("right", "l", "+", "="), Hint: "change", Help: "Raise the setting"}, 1),
 		Action{Name: "what-if.next-setting", Keys: Keys("tab"), Hint: "setting", Help: "The next of weight, minimum and maximum", Run: choose(1)},
@@ -149,6 +149,10 @@ func (w *whatIf) Actions() []Action {
 		Action{Name: "what-if.share", Keys: Keys("v"), Hint: "fair/steady", Help: "Show the steady shares, or the fair shares of now", Run: Do(func() { w.steady = !w.steady })},
 		w.toggle(),
 	)
+	// Where the edits cannot be applied, Enter is to say why.
+	describe := &actions[slices.IndexFunc(actions, func(action Action) bool { return action.Name == "list.describe" })]
+	describe.Keys = describe.Keys[:1]
+	return actions
 }
 
 func (w *whatIf) discard() { clear(w.edits) }
@@ -161,12 +165,41 @@ func (w *whatIf) propose() Effect {
 func (w *whatIf) Draw(c widget.Canvas) {
 	pane := w.pane("What if", true)
 	pane.Note = widget.Styled(theme.Warn|theme.Badge|theme.Bold, " COMPUTED: NOTHING IS CHANGED ")
-	if c.Height >= 14 {
+	const frame, roomForEdits = 3, 4
+	switch edits := (widget.Pane{Title: widget.Styled(theme.Bold, "Edits"), Footer: counted(int64(len(w.edits)), "queue")}); {
+	case c.Height >= 3*leastPairs:
 		var below widget.Canvas
-		c, below = c.SplitTop(c.Height - max(4, c.Height/6))
-		drawLines(below, widget.Pane{Title: widget.Styled(theme.Bold, "Edits")}, w.editLines)
+		c, below = c.SplitTop(min(max(w.matched()+frame, c.Height/2), c.Height-leastPairs-frame))
+		chart, right := below.SplitLeft(below.Width * 3 / 5)
+		w.drawSiblings(chart)
+		drawLines(right, edits, w.editLines)
+	case c.Height >= 14:
+		var below widget.Canvas
+		c, below = c.SplitTop(c.Height - roomForEdits)
+		drawLines(below, edits, w.editLines)
 	}
 	w.draw(c, pane)
+}
+
+// drawSiblings shows how the parent of the cursor's queue divides its share.
+func (w *whatIf) drawSiblings(c widget.Canvas) {
+	parent, title, of := cmp.Or(w.current.GetParent(), "root"), "Fair shares in ", (*api.Queue).GetFairShare
+	if w.steady {
+		title, of = "Steady shares in ", (*api.Queue).GetSteadyShare
+	}
+	var pairs []widget.Pair
+	scale := 1.0
+	for _, queue := range w.rows() {
+		if queue.Parent == parent {
+			before, after := of(queue), of(w.after(queue))
+			pair := widget.Pair{Name: widget.Styled(theme.Bold, queue.Name), Figure: memory(after), Before: float64(before.GetMemoryMb()), After: float64(after.GetMemoryMb())}
+			pairs, scale = append(pairs, pair), max(scale, pair.Before, pair.After)
+		}
+	}
+	for i := range pairs {
+		pairs[i].Before, pairs[i].After = pairs[i].Before/scale, pairs[i].After/scale
+	}
+	drawPairs(c, title+parent, pairs, len(w.edits) > 0)
 }
 
 func (w *whatIf) editLines(width int) []widget.Line {
@@ -176,17 +209,23 @@ func (w *whatIf) editLines(width int) []widget.Line {
 	case len(w.edits) == 0:
 		return muted("None yet. Change the setting in ‹brackets›, and every share follows. A fair share counts only the busy queues; a steady share counts them all.").Wrap(width, 0)
 	}
-	return firstOf(w.editList(), func(edit *api.QueueEdit) widget.Line {
-		line := widget.Styled(theme.Bold, edit.Path)
-		if edit.Weight != nil {
-			line = widget.Join(line, muted("weight ").Then(value(api.Decimal32(*edit.Weight))))
-		}
-		if edit.Min != nil {
-			line = widget.Join(line, muted("min ").Then(amount(edit.Min)))
-		}
-		if edit.Max != nil {
-			line = widget.Join(line, muted("max ").Then(amount(edit.Max)))
-		}
-		return line
-	})
+	var lines []widget.Line
+	for _, line := range firstOf(w.editList(), editLine) {
+		lines = append(lines, line.Wrap(width, 2)...)
+	}
+	return lines
+}
+
+func editLine(edit *api.QueueEdit) widget.Line {
+	line := widget.Styled(theme.Bold, edit.Path)
+	if edit.Weight != nil {
+		line = widget.Join(line, muted("weight ").Then(value(api.Decimal32(*edit.Weight))))
+	}
+	if edit.Min != nil {
+		line = widget.Join(line, muted("min ").Then(amount(edit.Min)))
+	}
+	if edit.Max != nil {
+		line = widget.Join(line, muted("max ").Then(amount(edit.Max)))
+	}
+	return line
 }

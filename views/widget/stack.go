@@ -46,8 +46,5 @@ func (s Stack) Draw(c Canvas, lines int) {
 		fill(load, min(lines, max(load+1, steps(total, lines))), RefusedGlyph, theme.Bad)
 		return
 	}
-	top := max(load*8+2, steps(total, lines*8))
-	for y := load; y*8 < top; y++ {
-		fill(y, y+1, areaGlyph(min(8, top-y*8)), theme.Good)
-	}
+	drawColumn(c, load, max(load*8+2, steps(total, lines*8)), theme.Good)
 }
