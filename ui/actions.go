@@ -22,7 +22,7 @@ func (m *Model) show(t *tab) {
 // tabKey is the one that goes to the tab at an index; empty if it has been taken away.
 func (m *Model) tabKey(index int) string {
 	if keys, bound := m.shared.Bindings["go."+m.tabs[index].name()]; bound {
-		return views.KeyLabel(cmp.Or(keys...))
+		return m.keyLabel(cmp.Or(keys...))
 	}
 	return strconv.Itoa(index + 1)
 }

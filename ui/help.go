@@ -9,6 +9,14 @@ import (
 	"yarndeck/views/widget"
 )
 
+// keyLabel spells the arrow keys out in ASCII, where their stand-ins would read as other keys.
+func (m *Model) keyLabel(key string) string {
+	if m.theme.ASCII {
+		return key
+	}
+	return views.KeyLabel(key)
+}
+
 // reachable drops from each action the keys that an earlier one takes, and then the actions left with none.
 func reachable(actions []views.Action) []views.Action {
 	var kept []views.Action
@@ -36,7 +44,7 @@ func (m *Model) help() views.Layer {
 	sections := [][]widget.Line{{own}, {widget.Styled(theme.Bold, "Anywhere")}, {widget.Styled(theme.Bold, "Moving")}, {widget.Styled(theme.Bold, "Screens")}}
 	for _, action := range reachable(m.Actions()) {
 		section := &sections[slices.Index([]string{"app", "move", "go"}, group(action))+1]
-		*section = append(*section, helpLine(action, keyWidth))
+		*section = append(*section, m.helpLine(action, keyWidth))
 	}
 	return views.NewSheet("Keys", func(width int) []widget.Line {
 		columns := make([][]widget.Line, min(2, max(1, width/leastColumn)))
@@ -56,10 +64,10 @@ func (m *Model) help() views.Layer {
 	})
 }
 
-func helpLine(action views.Action, keyWidth int) widget.Line {
+func (m *Model) helpLine(action views.Action, keyWidth int) widget.Line {
 	labels := make([]string, len(action.Keys))
 	for i, key := range action.Keys {
-		labels[i] = views.KeyLabel(key)
+		labels[i] = m.keyLabel(key)
 	}
 	line := widget.Styled(theme.Accent, strings.Join(labels, " ")+" ").Pad(keyWidth)
 	if action.Unavailable != "" {

@@ -118,10 +118,27 @@ func TestADrainShowsWhatHoldsItUp(t *testing.T) {
 			t.Fatal(err)
 		}
 		u.press("A down enter enter y esc")
-		u.seesLine("e1:8041", "50%", "notebook")
+		u.seesLine("e1:8041", "8 GiB, 2 vc", "notebook")
 		u.seesLine("Held up by", "notebook", "alice")
 		u.press("ctrl+d y esc")
 		u.wait(5 * time.Second)
 		u.sees("No draining nodes.")
+	})
+}
+
+func TestProblemsLeadToTheirCauseAndFix(t *testing.T) {
+	inDemo(t, func(u user) {
+		u.seesLine("root.prod.etl on west", "under its share", "problems")
+		u.press("! enter")
+		u.sees("problems › queues", "Queues · west")
+		u.seesLine("›", "etl", "▲")
+		u.press("esc f")
+		u.sees("no change that mends this")
+		u.press("/ m i s s i n g enter enter")
+		u.seesLine("› gpu")
+		u.press("esc f")
+		u.sees("labels add gpu", "Apply to north?")
+		u.press("y esc")
+		u.misses("gpu is missing")
 	})
 }

@@ -7,7 +7,6 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"yarndeck/theme"
-	"yarndeck/views"
 	"yarndeck/views/widget"
 )
 
@@ -130,13 +129,17 @@ func (m *Model) drawHints(c widget.Canvas) {
 		if action.Hint == "" || action.Unavailable != "" {
 			continue
 		}
-		hint := widget.Styled(theme.Accent|theme.Bold, views.KeyLabel(action.Keys[0])).Add(theme.Muted, " "+action.Hint)
+		hint := widget.Styled(theme.Accent|theme.Bold, m.keyLabel(action.Keys[0])).Add(theme.Muted, " "+action.Hint)
 		switch {
 		case action.Name == "app.admin" && len(m.active.stack) > 1: // there its room goes to the way back
 		case slices.Contains([]string{"app.back", "app.admin", "app.help", "app.quit"}, action.Name):
 			always = always.Add(theme.Plain, "  ").Then(hint)
 		case action.Hint == last: // opposites share one hint
-			hints[len(hints)-1][0].Text += hint[0].Text
+			keys := &hints[len(hints)-1][0].Text
+			if hint[:1].Width() > 1 {
+				*keys += "/"
+			}
+			*keys += hint[0].Text
 		default:
 			hints, last = append(hints, hint), action.Hint
 		}

@@ -25,7 +25,7 @@ func (d *drains) drainColumns([]*api.Drain) []widget.Column[*api.Drain] {
 	type row = *api.Drain
 	return d.withSubCluster(func(r row) string { return r.Node.SubCluster }, []widget.Column[row]{
 		{Title: "NODE", Sort: "id", Min: 20, Cell: func(r row) widget.Line { return widget.Plain(r.Node.Id) }},
-		{Title: "STILL IN USE", Sort: "used", Min: 14, Max: 26, Graph: func(r row, width int) widget.Line { return memoryGauge(r.Node.Used, r.Node.Total, width) }},
+		{Title: "STILL IN USE", Sort: "used", Right: true, Cell: func(r row) widget.Line { return amount(r.Node.Used) }},
 		{Title: "CONT", Sort: "containers", Right: true, Cell: func(r row) widget.Line { return optional(r.Node.Containers) }},
 		{Title: "HELD UP BY", Min: 20, Cell: func(r row) widget.Line {
 			var names []string

@@ -101,7 +101,10 @@ func drawPairs(c widget.Canvas, title string, pairs []widget.Pair, compare bool)
 		pane.Note = key(theme.Muted, widget.LoadGlyph, "now").Then(key(theme.Accent, widget.SolidGlyph, "would be"))
 	}
 	room := pane.Draw(c)
-	widget.DrawPairs(room.Part(0, 1, room.Width, room.Height), pairs, compare)
+	if drawn := widget.DrawPairs(room.Part(0, 1, room.Width, room.Height), pairs, compare); drawn < len(pairs) {
+		pane.Footer = muted(fmt.Sprintf("only %d fit", drawn))
+		pane.Draw(c)
+	}
 }
 
 func drawRouteCharts(c widget.Canvas, rows []*routeRow, compare bool) {

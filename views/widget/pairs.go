@@ -10,11 +10,11 @@ type Pair struct {
 
 // DrawPairs stands pairs of columns side by side, as many as fit, each over its name and figure. Unless compare is set,
 // only After is drawn.
-func DrawPairs(c Canvas, pairs []Pair, compare bool) {
+func DrawPairs(c Canvas, pairs []Pair, compare bool) (drawn int) {
 	const narrowest, widest, captions = 12, 24, 2
 	pairs = pairs[:min(len(pairs), c.Width/narrowest)]
 	if len(pairs) == 0 {
-		return
+		return 0
 	}
 	each := min(widest, c.Width/len(pairs))
 	for i, pair := range pairs {
@@ -24,14 +24,19 @@ func DrawPairs(c Canvas, pairs []Pair, compare bool) {
 		}
 		plot = plot.Inset(plot.Width / 6)
 		plot.Row(plot.Height-1).Fill("·", theme.Faint)
+		eighths := steps(pair.After, plot.Height*8)
 		if compare {
 			var before Canvas
 			before, plot = plot.SplitLeft(plot.Width / 2)
-			height := steps(pair.Before, before.Height)
-			before.Part(0, before.Height-height, before.Width, height).Fill(LoadGlyph, theme.Muted)
+			lines := steps(pair.Before, before.Height)
+			before.Part(0, before.Height-lines, before.Width, lines).Fill(LoadGlyph, theme.Muted)
+			if eighths > 0 { // Before is rounded to whole lines, which must not pass for a change
+				eighths = max(1, eighths+lines*8-steps(pair.Before, plot.Height*8))
+			}
 		}
-		drawColumn(plot, 0, steps(pair.After, plot.Height*8), theme.Accent)
+		drawColumn(plot, 0, eighths, theme.Accent)
 	}
+	return len(pairs)
 }
 
 // drawColumn fills the canvas from a line, counted from its foot, up to so many eighths of a line.
