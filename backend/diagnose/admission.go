@@ -22,7 +22,7 @@ const (
 
 // Hadoop's diagnostics. It writes them only while an application waits for its master, and does not take them back.
 const (
-	saysHeld        = "maximum limit of runnable applications"
+	saysQueueHeld   = `The queue "`
 	saysUserHeld    = `The user "`
 	saysPending     = "not yet activated"
 	saysUserMasters = "User's AM resource limit"
@@ -86,7 +86,7 @@ func (s *scene) stageOnCapacity(unserved []*app) {
 	}
 	for _, a := range slices.Backward(unserved) {
 		at := seat{a.leaf, a.User}
-		user, count := s.users[at], counts[at]
+		user, count := a.account, counts[at]
 		if !a.Unmanaged || user == nil || count[active] <= user.ActiveApps {
 			continue
 		}
@@ -99,63 +99,48 @@ func (s *scene) stageOnCapacity(unserved []*app) {
 	}
 }
 
-// stageOnFair goes by the diagnostics and each leaf's count of held applications. Unmanaged ones show in neither, so
-// their admission is played again, oldest first.
+// stageOnFair plays admission again, oldest first, for the applications that leave doubt. An unmanaged one has no
+// diagnostics, and is counted as running by its queue. One that is said to be held by its queue may have been let in since.
 func (s *scene) stageOnFair(unserved []*app) {
-	unnamed := map[*queue]int64{}
 	for _, q := range s.queues {
-		q.admitted, unnamed[q] = q.GetRunnableApps(), q.GetHeldApps()
+		q.admitted = q.GetRunnableApps()
 	}
-	atLimit := map[string]bool{}
+	var doubtful []*app
 	for _, a := range unserved {
-		if strings.Contains(a.Diagnostics, saysHeld) {
-			a.stage = held
-			unnamed[a.leaf]--
-			atLimit[a.User] = atLimit[a.User] || strings.Contains(a.Diagnostics, saysUserHeld)
-		} else if a.Unmanaged && atLimit[a.User] {
-			a.stage = held // behind one that the user's limit holds
+		if a.Unmanaged || a.saidHeld() {
+			a.stage, doubtful = held, append(doubtful, a)
+		}
+		if a.Unmanaged {
 			a.leaf.count(-1)
 		}
 	}
-	for _, a := range slices.Backward(unserved) {
-		if a.stage != held && unnamed[a.leaf] > 0 && !strings.Contains(a.Diagnostics, "Resource request") {
-			a.stage = held
-			unnamed[a.leaf]--
+	running, atLimit := map[string]int64{}, map[string]bool{}
+	for i := range s.apps {
+		if a := &s.apps[i]; isLive(a.App) && a.stage != held {
+			running[a.User]++
 		}
 	}
-	doubtful := slices.DeleteFunc(unserved, func(a *app) bool { return !a.Unmanaged || a.stage == held })
-	if len(doubtful) > 0 {
-		s.admitAgain(doubtful)
+	for _, a := range doubtful {
+		limit, known := s.userAppLimit(a.User)
+		if strings.Contains(a.Diagnostics, saysUserHeld) || known && running[a.User] >= limit {
+			atLimit[a.User] = true
+		}
+		if !atLimit[a.User] && len(s.queuesAtAppLimit(a)) == 0 {
+			a.stage = active
+			a.leaf.count(1)
+			running[a.User]++
+		}
 	}
+}
+
+func (a *app) saidHeld() bool {
+	return strings.Contains(a.Diagnostics, saysUserHeld) || strings.Contains(a.Diagnostics, saysQueueHeld)
 }
 
 // count changes the number of running applications of the queue and those above it.
 func (q *queue) count(change int64) {
 	for ; q != nil; q = q.above {
 		q.admitted += change
-	}
-}
-
-func (s *scene) admitAgain(doubtful []*app) {
-	byUser := map[string]int64{}
-	count := func(a *app, change int64) {
-		byUser[a.User] += change
-		a.leaf.count(change)
-	}
-	for i := range s.apps {
-		if a := &s.apps[i]; isLive(a.App) && a.stage != held {
-			byUser[a.User]++
-		}
-	}
-	for _, a := range doubtful {
-		count(a, -1)
-	}
-	for _, a := range doubtful {
-		if limit, known := s.userAppLimit(a.User); known && byUser[a.User] >= limit || len(s.queuesAtAppLimit(a)) > 0 {
-			a.stage = held
-		} else {
-			count(a, 1)
-		}
 	}
 }
 
@@ -219,8 +204,7 @@ func (s *scene) userAppsWait(a *app, running int64, said bool) *api.Wait {
 		wait.Explanation = runs + ", and may run no more at once. Only the allocation file has the limit."
 	} else {
 		wait.Inferred = true
-		wait.Explanation = "It is held back though no queue is at its limit, so the user's limit is inferred: " + runs +
-			". The ResourceManager does not show that limit."
+		wait.Explanation = "No queue is at its limit on applications, so the user's, which the ResourceManager does not show, is inferred: " + runs + "."
 	}
 	wait.Explanation += " Wait for one to end, or raise " + wait.Setting + "."
 	return wait
@@ -286,7 +270,7 @@ func (s *scene) masterNeed(a *app, wait *api.Wait, g gap) string {
 
 // capacityMasterLimits knows that the first master of a queue is let in whatever its size.
 func (s *scene) capacityMasterLimits(a *app) (causes []*api.Wait) {
-	part, user := partition(a.leaf.Partitions, a.label), s.users[seat{a.leaf, a.User}]
+	part, user := partition(a.leaf.Partitions, a.label), a.account
 	size := a.size
 	if a.Unmanaged {
 		size = s.amounts(api.NewResource(1, 1))

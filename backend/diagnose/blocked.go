@@ -6,16 +6,39 @@ import (
 	"yarndeck/backend/api"
 )
 
-// A jam is the headroom that Capacity keeps for a subtree. When a leaf has some headroom, but less than an application
-// asks for, the scheduler stops at that application and keeps the headroom from the queues that it tries next.
+// A jam is the headroom that Capacity keeps for a subtree. When a leaf is not full, but has less headroom than an
+// application asks for, the scheduler stops at that application and keeps the headroom from the queues that it tries next.
 type jam struct {
 	kept vector
-	// by is the application for which the most is kept.
-	by   *app
-	most int64
-	// runnerUp is that of a child other than the one that leads to by.
-	via      *queue
-	runnerUp *app
+	// blame is by resource type.
+	blame []blame
+}
+
+// A blame names the application for which the most is kept, which lies under the child via, and one under another child.
+type blame struct {
+	by, other *app
+	via       *queue
+	most      int64
+}
+
+func (b *blame) add(by *app, via *queue, kept int64) {
+	switch {
+	case kept > b.most:
+		if b.via != via {
+			b.other = b.by
+		}
+		b.by, b.via, b.most = by, via, kept
+	case kept > 0 && b.other == nil && b.via != via:
+		b.other = by
+	}
+}
+
+// outside leaves out the child, which is nil at a leaf.
+func (b *blame) outside(child *queue) *app {
+	if child != nil && b.via == child {
+		return b.other
+	}
+	return b.by
 }
 
 // byElimination explains an application that is within every limit, and for which a node has room.
@@ -37,8 +60,8 @@ func (s *scene) byElimination(a *app) *api.Wait {
 		wait.Explanation = "No limit binds and a node has room, but it accepts only certain nodes. Loosen its locality or placement constraint."
 	case !a.leaf.Leaf:
 		wait.Explanation += "If it is not, look at its reservation, whose queue the ResourceManager does not show."
-	case !s.capacity && a.Unmanaged && !a.served() && s.Allocations == nil && len(s.admitted[seat{user: a.User}]) > 1:
-		// Nothing tells of an unmanaged application that its user's limit holds.
+	case !s.capacity && (a.Unmanaged || a.saidHeld()) && !a.served() && s.Allocations == nil && len(s.admitted[seat{user: a.User}]) > 1:
+		// Fair says nothing of an unmanaged application, nor when a user's limit takes over from a queue's.
 		wait = s.userAppsWait(a, int64(len(s.admitted[seat{user: a.User}])-1), false)
 	default:
 		wait.Explanation += "If it is not, it is waiting for a preferred node or has blacklisted nodes, which cannot be seen from outside."
@@ -91,12 +114,10 @@ func (s *scene) jammedBy(a *app) *app {
 		if j == nil {
 			continue
 		}
-		by := j.by
-		if below != nil && j.via == below {
-			by = j.runnerUp
-		}
-		if _, short := gapOf(s.headroom(q, a.label), j.kept.minus(own), a.size); short && by != nil && by != a {
-			return by
+		if g, short := gapOf(s.headroom(q, a.label), j.kept.minus(own), a.size); short {
+			if by := j.blame[g.kind].outside(below); by != nil && by != a {
+				return by
+			}
 		}
 		own = j.kept
 	}
@@ -125,14 +146,20 @@ func (s *scene) findJams() {
 	}
 }
 
-// lacksHeadroom is false of an application over its user's limit, which the scheduler passes by first.
+// lacksHeadroom is false of an application that the scheduler passes by earlier: its queue is full, or its user is over
+// their limit.
 func (s *scene) lacksHeadroom(a *app) bool {
 	if a.request == nil || a.stage != active || a.leaf == nil {
 		return false
 	}
-	room := s.headroom(a.leaf, a.label)
-	if _, short := gapOf(room.plus(s.amounts(a.Reserved)), vector{}, a.size); !short || room[memory] == 0 || room[memory] == unlimited {
+	if _, short := gapOf(s.headroom(a.leaf, a.label), vector{}, s.besides(a, a.size)); !short {
 		return false
+	}
+	total := s.pool(a.label).total
+	for q := a.leaf; q != nil; q = q.above {
+		if limit, used := s.bounds(q, a.label); !used.dominatedBy(limit, total) {
+			return false
+		}
 	}
 	_, _, over := s.userExcess(a)
 	return !over
@@ -142,16 +169,13 @@ func (s *scene) addJam(by *app, kept vector) {
 	var below *queue
 	for q := by.leaf; q != nil; below, q = q, q.above {
 		at := place{q, by.label}
-		j := cmp.Or(s.jams[at], new(jam))
-		s.jams[at], j.kept = j, j.kept.plus(kept)
-		switch {
-		case kept[memory] > j.most && j.via != below:
-			j.runnerUp = j.by
-			fallthrough
-		case kept[memory] > j.most:
-			j.by, j.via, j.most = by, below, kept[memory]
-		case j.runnerUp == nil && j.via != below:
-			j.runnerUp = by
+		if s.jams[at] == nil {
+			s.jams[at] = &jam{blame: make([]blame, len(s.types))}
+		}
+		j := s.jams[at]
+		j.kept = j.kept.plus(kept)
+		for kind := range j.blame {
+			j.blame[kind].add(by, below, kept[kind])
 		}
 	}
 }

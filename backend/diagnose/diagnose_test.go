@@ -82,13 +82,25 @@ func TestOtherResourceTypes(t *testing.T) {
 func TestAllocationFileGivesTheUserLimit(t *testing.T) {
 	c := idle("east")
 	c.Apps = []*api.App{running("first", "root.a", 1, 0), running("second", "root.a", 0, 1)}
-	c.Apps[1].State, c.Queues[1].HeldApps = api.AppAccepted, new(int64(1))
+	c.Apps[1].Unmanaged = true
 	if wait := Waits(c)[0]; wait.Cause != userApps || !wait.Inferred || wait.Limit != nil {
 		t.Errorf("without the file, got %v", wait)
 	}
 	c.Allocations = parse(t, `<user name="ann"><maxRunningApps>1</maxRunningApps></user>`)
 	if wait := Waits(c)[0]; wait.Cause != userApps || wait.Inferred || wait.GetLimit() != 1 || !slices.Equal(wait.InTheWay, []string{"first"}) {
 		t.Errorf("with the file, got %v", wait)
+	}
+}
+
+func TestOldDiagnosticsAreNotBelieved(t *testing.T) {
+	c := contended()
+	c.Apps[0] = running("freed", "root.a", 0, 1)
+	c.Apps[0].State, c.Apps[0].Diagnostics = api.AppAccepted, `The queue "root.a" has reached the maximum limit of runnable applications.`
+	for runnable, cause := range map[int64]string{1: queueApps, 0: clusterFull} {
+		c.Queues[1].MaxApps, c.Queues[1].RunnableApps = new(int64(1)), &runnable
+		if wait := Waits(c)[0]; wait.Cause != cause {
+			t.Errorf("with %d running, got %v", runnable, wait)
+		}
 	}
 }
 

@@ -41,6 +41,19 @@ func (q *queue) mayUse(label string) bool {
 
 // bounds returns a queue's maximum in a partition, and its use. Capacity counts what is reserved as used.
 func (s *scene) bounds(q *queue, label string) (limit, used vector) {
+	if q.bounds == nil || q.bounds.label != label {
+		q.bounds = &bounds{label: label}
+		q.bounds.limit, q.bounds.used = s.readBounds(q, label)
+	}
+	return q.bounds.limit, q.bounds.used
+}
+
+type bounds struct {
+	label       string
+	limit, used vector
+}
+
+func (s *scene) readBounds(q *queue, label string) (limit, used vector) {
 	if !s.capacity {
 		return s.limit(q.Max), s.amounts(q.Used)
 	}
@@ -140,11 +153,11 @@ func (s *scene) userSetting(leaf *queue, byFactor bool) string {
 // userExcess compares dominant shares of the partition, as the scheduler does. The reported limit is of whichever
 // partition was scheduled last, so where there are several it counts only if it agrees with the rule.
 func (s *scene) userExcess(a *app) (g gap, byFactor, over bool) {
-	user := s.users[seat{a.leaf, a.User}]
+	user := a.account
 	if user.GetLimit() == nil {
 		return gap{}, false, false
 	}
-	total, _ := s.bounds(s.queues[s.Queues[0].Path], a.label)
+	total, _ := s.bounds(s.root, a.label)
 	used := s.besides(a, s.amounts(partition(user.Partitions, a.label).GetUsed()))
 	share, kind := used.share(total)
 	limit, _ := s.amounts(user.Limit).share(total)

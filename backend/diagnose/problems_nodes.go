@@ -43,11 +43,11 @@ func (s *scene) nodeFindings(state string) (findings []finding) {
 
 // reasonOf takes from a health report what differs between nodes with one fault: numbers, paths and lists of details.
 func reasonOf(report string) string {
-	if details := strings.IndexAny(report, "[;"); details > 0 {
+	if details := strings.IndexAny(report, "[(;"); details > 0 {
 		report = report[:details]
 	}
-	words := slices.DeleteFunc(strings.Fields(report), func(word string) bool { return word[0] == '/' || strings.ContainsAny(word, "0123456789") })
-	return cmp.Or(excerpt(strings.Trim(strings.Join(words, " "), " :,."), 80), "no reason given")
+	words := slices.DeleteFunc(strings.Fields(report), func(word string) bool { return strings.ContainsAny(word, "0123456789/") })
+	return cmp.Or(strings.Trim(excerpt(strings.Join(words[:min(len(words), 8)], " "), 80), " :,."), "no reason given")
 }
 
 func (s *scene) outageFinding(state, reason string, o *outage) finding {

@@ -14,13 +14,13 @@ type scene struct {
 	Cluster
 	types
 	capacity bool
+	root     *queue
 	queues   map[string]*queue
 	apps     []app
 	// pools has the running nodes by partition. Only Capacity has any but the default.
 	pools   map[string]*pool
 	running int
 
-	users map[seat]*api.QueueUser
 	// admitted lists the applications that count against the limits on running ones.
 	admitted map[seat][]*app
 	largests map[ranking][]string
@@ -47,12 +47,16 @@ type queue struct {
 	above *queue
 	// admitted counts the subtree's applications against its limit on running ones.
 	admitted int64
+	// bounds are those of the partition last asked about.
+	bounds *bounds
 }
 
 type app struct {
 	*api.App
 	// leaf is the nearest listed queue, which for a reservation may be a parent. It is nil when none is listed.
 	leaf *queue
+	// account is its user's part of a Capacity leaf, or nil.
+	account *api.QueueUser
 	// request is the one that is served next, or nil; size and label are its own as the scheduler sees them.
 	request *api.ContainerRequest
 	size    vector
@@ -66,19 +70,21 @@ func newScene(c Cluster) *scene {
 	}
 	s := &scene{
 		Cluster: c, types: typesOf(c), queues: make(map[string]*queue, len(c.Queues)), apps: make([]app, len(c.Apps)),
-		users: map[seat]*api.QueueUser{}, admitted: map[seat][]*app{}, largests: map[ranking][]string{}, rivalry: map[place]rivals{},
+		admitted: map[seat][]*app{}, largests: map[ranking][]string{}, rivalry: map[place]rivals{},
 	}
 	s.capacity = schedulerOf(c) == api.Scheduler_SCHEDULER_CAPACITY
+	accounts := map[seat]*api.QueueUser{}
 	for _, row := range c.Queues {
 		q := &queue{Queue: row, above: s.queues[row.Parent]}
-		s.queues[row.Path] = q
+		s.queues[row.Path], s.root = q, cmp.Or(s.root, q)
 		for _, user := range row.Users {
-			s.users[seat{q, user.Name}] = user
+			accounts[seat{q, user.Name}] = user
 		}
 	}
 	s.poolNodes()
 	for i, row := range c.Apps {
 		s.apps[i] = s.newApp(row)
+		s.apps[i].account = accounts[seat{s.apps[i].leaf, row.User}]
 	}
 	s.stageApps()
 	return s

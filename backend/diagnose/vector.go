@@ -47,6 +47,19 @@ func (v vector) share(total vector) (part float64, kind int) {
 	return part, kind
 }
 
+// dominatedBy reports whether v is the smaller by its greatest share of total, or on a tie by the next greatest.
+func (v vector) dominatedBy(other, total vector) bool {
+	for range v {
+		mine, kind := v.share(total)
+		theirs, otherKind := other.share(total)
+		if mine != theirs || mine == 0 {
+			return mine < theirs
+		}
+		v[kind], other[otherKind] = 0, 0
+	}
+	return false
+}
+
 // types names the resources that the scheduler compares and that some application asks for. Memory is the first.
 type types []string
 

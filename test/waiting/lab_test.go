@@ -1,0 +1,124 @@
+//go:build lab
+
+package waiting_test
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/diagnose"
+	"yarndeck/backend/yarn"
+	"yarndeck/test/lab"
+)
+
+func TestFair(t *testing.T) {
+	play(t, "east", "fair.script", lab.Options{Allocations: readLive(t, "fair.xml")})
+}
+
+func TestCapacity(t *testing.T) {
+	var settings []string
+	for setting := range strings.FieldsSeq(readLive(t, "capacity.properties")) {
+		settings = append(settings, "yarn.scheduler.capacity."+setting)
+	}
+	play(t, "west", "capacity.script", lab.Options{Capacity: settings})
+}
+
+func readLive(t *testing.T, name string) string {
+	t.Helper()
+	data, err := os.ReadFile("testdata/live/" + name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+// A story follows a script. Its lines are the lab's workload lines, or "NAME | WORKLOAD LINE | ANSWER" for an application,
+// with no workload line when only the answer changes. At each empty line every answer so far must hold.
+//
+// An answer is the cause and then words that must be the subject, the resource, the end of the setting, or with a "+" a
+// further cause. A name stands for its application's id.
+type story struct {
+	rm *yarn.ResourceManager
+	// names are in the order of submission, which is that of the ids.
+	names   []string
+	answers map[string]string
+}
+
+func play(t *testing.T, member, script string, options lab.Options) {
+	options.Members, options.Idle = []string{member}, true
+	options.YarnSite = []string{
+		"yarn.resourcemanager.reservation-system.enable=false",
+		"yarn.resourcemanager.nodemanagers.heartbeat-interval-ms=200",
+	}
+	l := lab.New(t, options)
+	s := &story{rm: connect(t, l.URL(member)), answers: map[string]string{}}
+	for act := range strings.SplitSeq(strings.TrimSpace(readLive(t, script)), "\n\n") {
+		if err := l.Load(s.read(member, act)...); err != nil {
+			t.Fatal(err)
+		}
+		s.settle(t)
+	}
+}
+
+func (s *story) read(member, act string) (workload []string) {
+	for line := range strings.SplitSeq(act, "\n") {
+		if fields := strings.Split(line, "|"); len(fields) == 3 {
+			name := strings.TrimSpace(fields[0])
+			s.answers[name], line = fields[2], strings.TrimSpace(fields[1])
+			if line != "" {
+				s.names = append(s.names, name)
+			}
+		}
+		if line != "" && !strings.HasPrefix(line, "#") {
+			workload = append(workload, member+" "+line)
+		}
+	}
+	return workload
+}
+
+// settle waits until the answers hold through several heartbeats in which nothing is placed.
+func (s *story) settle(t *testing.T) {
+	t.Helper()
+	var used *api.Resource
+	var misses []string
+	for steady, deadline := 0, time.Now().Add(30*time.Second); steady < 4; time.Sleep(200 * time.Millisecond) {
+		c := survey(t, s.rm)
+		if misses = s.misses(c); len(misses) > 0 || !c.Status.Used.Equal(used) {
+			steady = 0
+		}
+		if steady, used = steady+1, c.Status.Used; time.Now().After(deadline) {
+			t.Fatalf("%d of %d answers are wrong:\n%s", len(misses), len(s.answers), strings.Join(misses, "\n"))
+		}
+	}
+}
+
+func (s *story) misses(c diagnose.Cluster) (misses []string) {
+	if len(c.Apps) != len(s.names) {
+		return []string{fmt.Sprintf("%d of %d applications are unfinished", len(c.Apps), len(s.names))}
+	}
+	slices.SortFunc(c.Apps, func(a, b *api.App) int { return api.CompareNatural(a.Id, b.Id) })
+	for _, name := range slices.Sorted(maps.Keys(s.answers)) {
+		wait := diagnose.Why(c, c.Apps[slices.Index(s.names, name)])
+		words := strings.Fields(s.answers[name])
+		if wait.Cause != words[0] || slices.ContainsFunc(words[1:], func(word string) bool { return !s.says(c, wait, word) }) {
+			misses = append(misses, fmt.Sprintf("%s: want %v, got %v", name, words, wait))
+		}
+	}
+	return misses
+}
+
+func (s *story) says(c diagnose.Cluster, wait *api.Wait, word string) bool {
+	if cause, further := strings.CutPrefix(word, "+"); further {
+		return slices.ContainsFunc(wait.Also, func(also string) bool { return strings.HasPrefix(also, cause+":") })
+	}
+	if at := slices.Index(s.names, word); at >= 0 {
+		word = c.Apps[at].Id
+	}
+	return word == wait.Subject || word == wait.Resource || strings.HasSuffix(wait.Setting, "."+word) && !strings.HasPrefix(word, "root")
+}
