@@ -2,6 +2,7 @@ package ui_test
 
 import (
 	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -16,6 +17,7 @@ func BenchmarkKeyToFrame(b *testing.B) {
 			client := connect(b, api.Target{DemoSize: cluster.size})
 			for _, screen := range []struct{ name, key, loaded string }{
 				{"overview", "1", "▾ root"}, {"queues", "2", "▾ root"}, {"labels", "3", "(none)"}, {"nodes", "4", "RUNNING"}, {"apps", "5", "application_"},
+				{"what-if", "2 j w right", "CHANGE"}, {"waiting", "5 W", "Waiting"},
 			} {
 				b.Run(screen.name, func(b *testing.B) { benchmarkCursor(b, client, screen.key, screen.loaded) })
 			}
@@ -27,10 +29,16 @@ func benchmarkCursor(b *testing.B, client api.DeckClient, screen, loaded string)
 	ctx, cancel := context.WithTimeout(b.Context(), 5*time.Minute)
 	defer cancel()
 	dashboard := ui.NewHeadless(ctx, client, ui.Options{}, 160, 50)
-	dashboard.Press(screen)
-	if err := dashboard.Await(loaded); err != nil {
-		b.Fatal(err)
+	await := func(text string) {
+		if err := dashboard.Await(text); err != nil {
+			b.Fatal(err)
+		}
 	}
+	for key := range strings.FieldsSeq(screen) {
+		dashboard.Press(key)
+		await("")
+	}
+	await(loaded)
 	dashboard.Press("tab")
 	b.ReportAllocs()
 	for i := 0; b.Loop(); i++ {

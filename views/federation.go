@@ -81,7 +81,7 @@ func memberState(status *api.Status) widget.Line {
 	}
 	switch status.State {
 	case "":
-		return muted("named")
+		return muted("no registry")
 	case api.MemberRunning:
 		return widget.Plain(status.State)
 	}

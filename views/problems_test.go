@@ -31,8 +31,8 @@ func TestNoRouterIsSaidPlainly(t *testing.T) {
 	for _, feed := range []*Feed{members.Feeds()[1], policies.Feeds()[0]} {
 		answer(feed, &api.Page{Error: "name it with --router"})
 	}
-	wantShown(t, members, "There is no Router: name it with --router")
-	wantShown(t, policies, "There is no Router: name it with --router")
+	wantShown(t, members, "There is no Router (name it with --router)")
+	wantShown(t, policies, "There is no Router (name it with --router)")
 	if effect := policies.Inquire(); effect != nil {
 		t.Errorf("asked %v of no Router", effect)
 	}

@@ -95,7 +95,7 @@ func noRouter(policies *list[*api.Policy]) string {
 	if policies.feed.page != nil || policies.feed.mistake == "" || policies.filter != "" {
 		return ""
 	}
-	return "There is no Router: " + policies.feed.mistake
+	return "There is no Router (" + policies.feed.mistake + ")."
 }
 
 func (r *routing) Crumb() string       { return "routing" }
