@@ -122,7 +122,7 @@ func (s *scene) withoutRequest(a *app) *api.Wait {
 	case a.State == api.AppAccepted && a.GetContainers() > 0:
 		return &api.Wait{Cause: launching, Subject: a.Id, Explanation: "Its master has a container and has not registered yet. " +
 			"If this lasts, read the master's log."}
-	case a.stage == held:
+	case a.stage == held && a.waits():
 		return first(s.admission(a))
 	case a.Wants == nil:
 		return &api.Wait{Cause: unknown, Explanation: "The ResourceManager does not show its requests to this user."}

@@ -136,8 +136,8 @@ func TestRoomAgreesWithTryingEveryNode(t *testing.T) {
 }
 
 // crowded has every application waiting, under many causes. Its size is that of the largest clusters times scale.
-func crowded(id string, scheduler api.Scheduler, scale float64) Cluster {
-	random, c := rand.New(rand.NewPCG(3, 4)), idle(id)
+func crowded(scheduler api.Scheduler, scale float64) Cluster {
+	random, c := rand.New(rand.NewPCG(3, 4)), idle("east")
 	c.Nodes, c.Queues = nil, c.Queues[:1]
 	for i := range int(100_000 * scale) {
 		n := node(fmt.Sprintf("host%d:1", i), api.NodeRunning, "")
@@ -180,7 +180,7 @@ func eachScheduler(run func(name string, scheduler api.Scheduler)) {
 
 func TestWaitsAgreeWithWhyAndChangeNothing(t *testing.T) {
 	eachScheduler(func(name string, scheduler api.Scheduler) {
-		c, untouched := crowded("east", scheduler, 0.004), crowded("east", scheduler, 0.004)
+		c, untouched := crowded(scheduler, 0.004), crowded(scheduler, 0.004)
 		for i, wait := range Waits(c) {
 			if alone := Why(c, c.Apps[i]); !proto.Equal(wait, alone) {
 				t.Fatalf("%s: Waits has %v, and Why %v", name, wait, alone)
@@ -203,7 +203,7 @@ func benchmark(b *testing.B, run func(Cluster)) {
 	eachScheduler(func(name string, scheduler api.Scheduler) {
 		for _, scale := range []float64{0.1, 1} {
 			b.Run(fmt.Sprintf("%s/apps=%.0f", name, 50_000*scale), func(b *testing.B) {
-				c := crowded("east", scheduler, scale)
+				c := crowded(scheduler, scale)
 				b.ReportAllocs()
 				for b.Loop() {
 					run(c)

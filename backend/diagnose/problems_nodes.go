@@ -84,7 +84,7 @@ func (s *scene) labelFindings(stalls []stall) (findings []finding) {
 	}
 	running, down, assigned := map[string]int{}, map[string]int{}, map[string]bool{}
 	for _, node := range s.Nodes {
-		if node.InService() {
+		if node.State == api.NodeRunning {
 			running[node.Label]++
 		} else {
 			down[node.Label]++
@@ -122,7 +122,7 @@ func (s *scene) usableLabels() map[string]bool {
 func (s *scene) emptyLabelFinding(label string, down int, waiting []stall) finding {
 	severity, detail := warning, "No running node has label "+label+"."
 	if down > 0 {
-		detail += " " + api.Count(down, "node") + " with it" + verb(down, " is", " are") + " down."
+		detail += " " + api.Count(down, "node") + " with it" + verb(down, " is", " are") + " out of service."
 	}
 	switch {
 	case len(waiting) > 0:

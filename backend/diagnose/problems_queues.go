@@ -17,7 +17,7 @@ type stall struct {
 
 func (s *scene) stalls() (stalls []stall) {
 	for i := range s.apps {
-		if a := &s.apps[i]; a.request != nil || a.stage == held {
+		if a := &s.apps[i]; a.request != nil || a.stage == held && a.waits() {
 			stalls = append(stalls, stall{a, s.explain(a)})
 		}
 	}
@@ -86,7 +86,7 @@ func (s *scene) starvedFindings(stalls []stall) (findings []finding) {
 	for _, row := range s.Queues {
 		q := s.queues[row.Path]
 		short, _ := q.Starvation()
-		if !q.Leaf || short*9 <= q.Used.GetMemoryMb() || s.Apps != nil && s.Nodes != nil && len(byLeaf[q]) == 0 {
+		if !q.Leaf || short*9 <= q.Used.GetMemoryMb() || len(byLeaf[q]) == 0 && s.seesInto(q) {
 			continue
 		}
 		due := "its fair share"
@@ -99,6 +99,12 @@ func (s *scene) starvedFindings(stalls []stall) (findings []finding) {
 			q.Path+" on "+s.ID+" is "+api.FormatMemory(short)+" under its share", detail, s.see(api.Place_SCREEN_QUEUES, q.Path)))
 	}
 	return findings
+}
+
+// seesInto reports whether the reasons why a leaf's applications wait can be told.
+func (s *scene) seesInto(leaf *queue) bool {
+	apps := s.admitted[seat{queue: leaf}]
+	return s.Nodes != nil && len(apps) > 0 && !slices.ContainsFunc(apps, func(a *app) bool { return a.Wants == nil })
 }
 
 // borrowers describes the leaves that hold more than their due.

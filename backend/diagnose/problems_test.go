@@ -41,6 +41,7 @@ func TestStarvationSaysWhyPreemptionDoesNotHelp(t *testing.T) {
 	const timeout = "<defaultFairSharePreemptionTimeout>60</defaultFairSharePreemptionTimeout>"
 	for phrase, arrange := range map[string]func(*Cluster){
 		"--allocations":                  func(*Cluster) {},
+		"a preemption timeout":           func(c *Cluster) { c.Apps[0].Wants = nil },
 		"allowPreemptionFrom":            func(c *Cluster) { c.Queues[2].Preemptable = new(false) },
 		"set fairSharePreemptionTimeout": func(c *Cluster) { c.Allocations = parse(t, "") },
 		"qualifies":                      func(c *Cluster) { c.Allocations = parse(t, timeout) },
@@ -124,7 +125,7 @@ func TestDrift(t *testing.T) {
 }
 
 func TestThousandsOfLikeProblemsAreFolded(t *testing.T) {
-	problems := Problems([]Cluster{crowded("east", api.Scheduler_SCHEDULER_FAIR, 0.2)}, nil)
+	problems := Problems([]Cluster{crowded(api.Scheduler_SCHEDULER_FAIR, 0.2)}, nil)
 	rows, ids := map[string]int{}, map[string]bool{}
 	for _, p := range problems {
 		rows[p.Kind]++

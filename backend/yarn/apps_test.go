@@ -1,0 +1,26 @@
+package yarn
+
+import (
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"yarndeck/backend/api"
+)
+
+func TestWantsAreTheTotalsByPriority(t *testing.T) {
+	small, large := &resourceInfo{Memory: 1024, VCores: 1}, &resourceInfo{Memory: 4096, VCores: 2}
+	got := wantsOf([]requestInfo{
+		{Priority: 20, Place: "host1", Size: small, Containers: 2, Anywhere: true},
+		{Priority: 20, Place: "*", Size: small, Containers: 3},
+		{Priority: 5, Place: "*", Size: small, Anywhere: true},
+		{Priority: 10, Place: "*", Size: large, Containers: 1, Anywhere: true, Label: "gpu"},
+	})
+	want := &api.Wants{Requests: []*api.ContainerRequest{
+		{Size: large.resource(), Containers: 1, Label: "gpu"},
+		{Size: small.resource(), Containers: 3, Pinned: true},
+	}}
+	if !proto.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+}
