@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -89,4 +91,20 @@ func (o *offline) parse(ctx context.Context, name string) (*allocfile.File, erro
 		o.inv.note(fmt.Sprintf("%s has %s: see yarndeck lint.", fileName(name), api.Count(warnings, "warning")))
 	}
 	return file, err
+}
+
+// writeAllocationCopy keeps an edited file in the current folder, under the first name that is free.
+func (inv *invocation) writeAllocationCopy(content []byte) (name string, err error) {
+	for number := 1; ; number++ {
+		name = fmt.Sprintf("fair-scheduler-%d.xml", number)
+		file, err := inv.env.CreateFile(name)
+		if errors.Is(err, fs.ErrExist) {
+			continue
+		}
+		if err != nil {
+			return "", err
+		}
+		_, err = file.Write(content)
+		return name, cmp.Or(err, file.Close())
+	}
 }

@@ -11,7 +11,10 @@ import (
 func dashboardCommand(inv *invocation) *cobra.Command {
 	options := ui.Options{
 		Input: inv.env.Stdin, Output: inv.env.Stdout, Environ: inv.env.Environ, Theme: "auto",
-		ParseTime: reservation.ParseTime, ParseStage: reservation.ParseStage,
+		ParseTime: reservation.ParseTime, ParseStage: reservation.ParseStage, FormatStage: reservation.FormatStage,
+	}
+	if inv.env.CreateFile != nil {
+		options.WriteCopy = inv.writeAllocationCopy
 	}
 	cmd := &cobra.Command{
 		Use:   "yarndeck [COMMAND]",

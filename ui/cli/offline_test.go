@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -89,4 +91,24 @@ func TestPlace(t *testing.T) {
 	s.run(0, "place rules.xml --for-user bob --queue etl").prints("root.etl (line 4)", "specified (line 7)", "submit no", "rejected")
 	s.run(0, "place sound.xml --for-user bob").prints("root.bob (not in the file)", "from the site's settings")
 	s.run(0, "place sound.xml --for-user bob --no-user-queues -o csv").prints("root.default,default,,false,,true,true")
+}
+
+func TestEditedCopiesOverwriteNothing(t *testing.T) {
+	dir := t.TempDir()
+	inv := &invocation{env: Env{CreateFile: func(name string) (io.WriteCloser, error) {
+		return os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	}}}
+	written := map[string]string{}
+	for _, content := range []string{"first", "second"} {
+		name, err := inv.writeAllocationCopy([]byte(content))
+		if err != nil {
+			t.Fatal(err)
+		}
+		written[content] = name
+	}
+	for want, name := range written {
+		if got, err := os.ReadFile(filepath.Join(dir, name)); string(got) != want {
+			t.Errorf("%s holds %q (%v), want %q", name, got, err, want)
+		}
+	}
 }
