@@ -2,6 +2,7 @@ package backend
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -58,7 +59,9 @@ func runsFair(survey *federation.Survey) bool {
 func editsOf(asked []*api.QueueEdit) fairshare.Edits {
 	edits := fairshare.Edits{}
 	for _, edit := range asked {
-		edits[fairshare.FullPath(edit.Path)] = fairshare.Edit{Weight: edit.Weight, Min: edit.Min, Max: edit.Max}
+		path := fairshare.FullPath(edit.Path)
+		earlier := edits[path]
+		edits[path] = fairshare.Edit{Weight: cmp.Or(edit.Weight, earlier.Weight), Min: cmp.Or(edit.Min, earlier.Min), Max: cmp.Or(edit.Max, earlier.Max)}
 	}
 	return edits
 }

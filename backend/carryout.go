@@ -91,16 +91,13 @@ func (p *plan) decideOne(ctx context.Context, member *federation.Member) *step {
 	if survey.Err != nil {
 		return unreachableStep(survey)
 	}
-	steps, _ := p.request.kind.plan(ctx, []*federation.Survey{survey}) // an independent kind has one step, which holds any violation
+	steps, _ := p.request.kind.plan(ctx, []*federation.Survey{survey}) // an independent kind has one step and no violation
 	return steps[0]
 }
 
 // run sends a step and reads it back. YARN has no compare-and-set, so where the read-back can tell, it decides. The
 // error is the one that the outcome tells of.
 func (s *step) run(ctx context.Context) (*api.Outcome, error) {
-	if len(s.violations) > 0 {
-		return s.unsent(api.Result_RESULT_REFUSED, s.violations[0].Message), nil
-	}
 	if !s.planned() {
 		return s.outcome, nil
 	}

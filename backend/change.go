@@ -25,6 +25,8 @@ type traits struct {
 	needs []federation.Need
 	// mustName refuses to take silence for "everywhere" when there are several sub-clusters.
 	mustName bool
+	// partial goes ahead without the sub-clusters that do not answer, as --partial would.
+	partial bool
 	// independent marks a change that overwrites nothing and that no sub-cluster's state can forbid, so that each goes
 	// ahead without waiting for the others.
 	independent bool

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"yarndeck/backend/allocfile"
@@ -58,7 +59,10 @@ func (r refresh) traits() traits {
 		need = federation.NeedNodes
 	default:
 	}
-	return traits{needs: []federation.Need{need}, independent: true, mustName: r.Kind == api.RefreshKind_REFRESH_KIND_NODES}
+	return traits{
+		needs: []federation.Need{need}, partial: true, mustName: r.Kind == api.RefreshKind_REFRESH_KIND_NODES,
+		independent: r.ExpectName == "", // a fault in the expected file stops the refresh everywhere
+	}
 }
 
 func (r refresh) plan(ctx context.Context, surveys []*federation.Survey) ([]*step, []*api.Violation) {
@@ -146,6 +150,9 @@ func readBackQueues(ctx context.Context, before *federation.Survey, expected *al
 		found = changed(changes, "queue")
 	}
 	if expected == nil {
+		if len(changes) == 0 && runsFair(after) {
+			found.details = []string{"Hadoop's Fair Scheduler also reports success for a file that it throws away; --expect FILE tells which"}
+		}
 		return found, nil
 	}
 	mismatches, complete := allocfile.Compare(expected, after.Queues)
@@ -191,7 +198,14 @@ func readBackNodes(ctx context.Context, before *federation.Survey) (finding, err
 }
 
 func changed(changes []string, noun string) finding {
-	return finding{verified: new(true), message: api.Count(len(changes), noun) + " changed: " + firstOf(changes), details: changes}
+	if len(changes) == 1 {
+		return finding{verified: new(true), message: changes[0]}
+	}
+	names := make([]string, len(changes))
+	for i, change := range changes {
+		names[i], _, _ = strings.Cut(change, ": ")
+	}
+	return finding{verified: new(true), message: api.Count(len(changes), noun) + " changed: " + api.Enumerate(names), details: changes}
 }
 
 func firstOf(lines []string) string {

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -160,7 +161,7 @@ func (r resumedDeletion) plan(ctx context.Context, surveys []*federation.Survey)
 }
 
 func deleteStep(survey *federation.Survey, plan *api.ReservationPlan, booked *api.Reservation) *step {
-	message := fmt.Sprintf("%s's booking %q leaves %s", booked.User, booked.Definition.GetName(), plan.Queue)
+	message := fmt.Sprintf("%s's %s leaves %s", booked.User, cmp.Or(booked.Definition.GetName(), "booking"), plan.Queue)
 	s := newStep(survey.Member, api.Result_RESULT_PLANNED, message).about(booked.Id)
 	s.book(&api.ReservationDelta{Queue: plan.Queue, Before: booked.Definition}, func(ctx context.Context) error {
 		return survey.Member.SubCluster.DeleteReservation(ctx, booked.Id)

@@ -9,7 +9,7 @@ import (
 	"yarndeck/backend/api"
 )
 
-// differences returns a line for each row that came, went, or changed in one of the named columns. A value that is unknown
+// differences returns a line, "NAME: what", for each row that came, went, or changed in one of the named columns. A value that is unknown
 // on either side is no difference. The rows that changed in the earliest of the columns come first.
 func differences[R api.Row](table *api.Table[R], before, after []R, name func(R) string, columnNames ...string) []string {
 	var columns []api.Column[R]
@@ -27,14 +27,14 @@ func differences[R api.Row](table *api.Table[R], before, after []R, name func(R)
 		was, existed := old[name(row)]
 		delete(old, name(row))
 		if !existed {
-			byColumn[0] = append(byColumn[0], name(row)+" is new")
+			byColumn[0] = append(byColumn[0], name(row)+": new")
 		} else if first, changes := changedCells(columns, was, row); len(changes) > 0 {
 			byColumn[first+1] = append(byColumn[first+1], name(row)+": "+strings.Join(changes, "; "))
 		}
 	}
 	for _, row := range before {
 		if _, gone := old[name(row)]; gone {
-			byColumn[0] = append(byColumn[0], name(row)+" is gone")
+			byColumn[0] = append(byColumn[0], name(row)+": gone")
 		}
 	}
 	return slices.Concat(byColumn...)
@@ -53,7 +53,7 @@ func changedCells[R api.Row](columns []api.Column[R], before, after R) (first in
 		if len(changes) == 0 {
 			first = i
 		}
-		changes = append(changes, fmt.Sprintf("%s was %s, is %s", strings.ReplaceAll(column.Name, "_", " "), was, is))
+		changes = append(changes, fmt.Sprintf("%s from %s to %s", strings.ReplaceAll(column.Name, "_", " "), was, is))
 	}
 	return first, changes
 }

@@ -137,7 +137,7 @@ func (p *plan) decide(ctx context.Context, silence func(*federation.Member) erro
 		}
 	}
 	p.steps, p.violations = append(p.steps, steps...), append(p.violations, violations...)
-	if len(silent) > 0 && !traits.independent && !p.request.partial {
+	if len(silent) > 0 && !traits.partial && !p.request.partial {
 		p.forbid("unreachable", api.Enumerate(silent)+" did not answer: name the others with -s, or give --partial")
 	}
 	return context.Cause(ctx)

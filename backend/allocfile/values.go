@@ -176,8 +176,8 @@ func (r *reader) acl(e *element) (fairshare.ACL, bool) {
 	users, _, _ := strings.Cut(text, " ")
 	if len(acl.Groups) > 0 && (strings.HasSuffix(users, ",") || users != "" && len(acl.Users) == 0 || strings.HasPrefix(text, "  ") ||
 		strings.HasPrefix(text[len(users):], " ,")) {
-		r.warn(e, "acl-space", "the users end at the first space, so %q makes %s of %s: write users,users groups,groups with one space and no indent",
-			excerpt(text), api.Count(len(acl.Groups), "group"), excerpt(strings.Join(acl.Groups, ", ")))
+		r.warn(e, "acl-space", "the users end at the first space, so in %q Hadoop takes %s for %s: write users,users groups,groups with one space and no indent",
+			excerpt(text), excerpt(strings.Join(acl.Groups, ", ")), api.Count(len(acl.Groups), "group"))
 		return acl, ok
 	}
 	for _, name := range append(acl.Users[:len(acl.Users):len(acl.Users)], acl.Groups...) {

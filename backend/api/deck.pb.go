@@ -460,7 +460,7 @@ type Scope struct {
 	Queue string `protobuf:"bytes,2,opt,name=queue,proto3" json:"queue,omitempty"`
 	// Nodes, labels and mappings: only these labels; "" is the default partition.
 	Labels []string `protobuf:"bytes,3,rep,name=labels,proto3" json:"labels,omitempty"`
-	// Labels and mappings: the default partition too.
+	// Labels: the default partition too. Mappings: the nodes that have no label, besides those with one in labels.
 	Unlabelled bool `protobuf:"varint,4,opt,name=unlabelled,proto3" json:"unlabelled,omitempty"`
 	// Nodes: only this rack.
 	Rack string `protobuf:"bytes,5,opt,name=rack,proto3" json:"rack,omitempty"`

@@ -32,8 +32,24 @@ func TestQueueRefreshReportsWhatChanged(t *testing.T) {
 		weight := *list[queueRow](s, "queues", "-s", "east", "--filter", "path=root.default")[0].Weight
 		restore()
 		s.change(0, "refresh", "queues", "-s", "east")
-		if !strings.Contains(changed.Outcomes[0].Message, "root.default: weight was 0.5, is 7") || weight != 7 {
+		if o := changed.Outcomes[0]; !strings.Contains(o.Message, "root.default") || !strings.HasPrefix(o.Details[0], "root.default: weight from 0.5 to 7") || weight != 7 {
 			s.Errorf("the weight is %v after %+v", weight, changed)
 		}
 	})
+}
+
+func TestQueueSettingsAreEditedOnlyWhereTheFileIsWithinReach(t *testing.T) {
+	edit := []string{"queues", "set", "-s", "east", "adhoc.weight=3", "root.adhoc.max=8g,4"}
+	demo := embeddedSubject(t)
+	demo.expect(demo.change(0, edit...), "east applied!")
+	demo.expect(demo.change(0, edit...), "east unchanged!")
+	if adhoc := list[queueRow](demo, "queues", "-s", "east", "--filter", "path=root.adhoc")[0]; *adhoc.Weight != 3 || *adhoc.SteadyShare != (resource{8192, 4}) {
+		t.Errorf("got %+v", adhoc)
+	}
+	for _, typed := range []string{"weight=3", "adhoc.wieght=3", "adhoc.weight=4,0", "adhoc.max=8g"} {
+		if got := demo.run("queues", "set", "-s", "east", "--yes", typed); got.exit != 2 {
+			t.Errorf("%s: %+v", typed, got)
+		}
+	}
+	onHadoop(t, func(s subject) { s.expectViolation(s.change(1, edit...), "--expect") })
 }

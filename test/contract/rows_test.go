@@ -89,10 +89,11 @@ type report struct {
 }
 
 type outcome struct {
-	SubCluster string `json:"sub_cluster"`
-	Result     string `json:"result"`
-	Verified   *bool  `json:"verified"`
-	Message    string `json:"message"`
+	SubCluster string   `json:"sub_cluster"`
+	Result     string   `json:"result"`
+	Verified   *bool    `json:"verified"`
+	Message    string   `json:"message"`
+	Details    []string `json:"details"`
 }
 
 func (r report) id() string { return fmt.Sprint(r.ID) }

@@ -29,7 +29,7 @@ yarndeck --demo queues --filter 'leaf=yes starved=yes'`,
 			Restyle: inv.restyleQueue,
 		},
 	})
-	cmd.AddCommand(dumpCommand(inv), accessCommand(inv))
+	cmd.AddCommand(dumpCommand(inv), accessCommand(inv), setQueuesCommand(inv))
 	return cmd
 }
 
