@@ -72,6 +72,10 @@ func parseAddress(text string) (*url.URL, error) {
 // basePath drops a ResourceManager's own page from path, and keeps what a proxy puts before it.
 func basePath(path string) string {
 	path += "/"
+	// A gateway's topology may itself be called "cluster".
+	if at := strings.Index(path, "/resourcemanager/"); at >= 0 && strings.Count(path[:at], "/") >= 2 {
+		return path[:at] + "/resourcemanager"
+	}
 	for _, page := range []string{"/ws/v1/", "/cluster/", "/ui2/"} {
 		path, _, _ = strings.Cut(path, page)
 	}

@@ -167,7 +167,7 @@ func TestFollowsTheActivePeer(t *testing.T) {
 	d.report(t)
 
 	makeStandby(first, second.URL)
-	wantFailure(t, failed(connect(t, first.URL+","+second.URL, "").Nodes(patient(t))), federation.ErrUnreachable, "no active ResourceManager")
+	wantFailure(t, failed(connect(t, first.URL+","+second.URL, "").Nodes(within(t, time.Second/2))), federation.ErrUnreachable, "no active ResourceManager")
 }
 
 func TestStrangersGetNothing(t *testing.T) {

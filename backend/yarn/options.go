@@ -8,7 +8,8 @@ type Options struct {
 	User string
 	// Kerberos is the login for a server that asks for one. Nil means the ticket cache that Getenv leads to.
 	Kerberos *auth.Login
-	// RequireKerberos logs in unasked, and refuses an RPC port that offers only simple authentication.
+	// RequireKerberos refuses an RPC port that offers only simple authentication, and a write to a web port that asks
+	// for no login. User is then not sent.
 	RequireKerberos bool
 	// MinProtection is the weakest RPC protection to accept. Above auth.Authentication, RPC requires Kerberos.
 	MinProtection auth.Protection
@@ -17,6 +18,6 @@ type Options struct {
 	// Getenv gives the proxy variables and those of Kerberos. With nil, there is no proxy and no default login.
 	Getenv func(name string) string
 	// Site gives the value of a key in this sub-cluster's site files, or "". For RPC addresses and principals it is
-	// preferred to the ResourceManager's /conf. It may be nil.
+	// preferred to the /conf of a peer whose web address it gives. It may be nil.
 	Site func(key string) string
 }

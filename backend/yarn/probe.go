@@ -1,6 +1,14 @@
 package yarn
 
-import "context"
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"yarndeck/backend/yarn/auth"
+)
 
 // Verdict is how one step of a probe ended.
 type Verdict uint8
@@ -25,15 +33,79 @@ type Step struct {
 	Fix string
 }
 
-// Probe checks the way to each peer and changes nothing. It returns the steps in order, peer by peer.
+func passed(detail string) Step  { return Step{Verdict: Passed, Detail: detail} }
+func skipped(detail string) Step { return Step{Verdict: Skipped, Detail: detail} }
+
+// broken prefers the fix that err brings.
+func broken(err error, fix string) Step {
+	if own, ok := errors.AsType[*auth.Error](err); ok {
+		return Step{Verdict: Failed, Detail: own.Problem, Fix: own.Fix}
+	}
+	return Step{Verdict: Failed, Detail: err.Error(), Fix: fix}
+}
+
+// stepPatience is how long a step waits, where the caller allows as much.
+const stepPatience = 5 * time.Second
+
+// Probe checks the way to each peer and changes nothing. It returns the steps in order, peer by peer, and includes the
+// peers that a lone one's settings name.
 func (rm *ResourceManager) Probe(ctx context.Context) []Step {
+	probes := rm.probeAll(ctx, rm.peers())
+	if len(probes) == 1 && probes[0].answered {
+		rm.learnPeers(ctx, probes[0].session)
+		probes = append(probes, rm.probeAll(ctx, rm.peers()[1:])...)
+	}
+	noActive := !slices.ContainsFunc(probes, func(p *probe) bool { return p.answered && !p.standby })
 	var steps []Step
-	for _, peer := range rm.peers {
-		step := Step{Peer: peer.Address(), Name: "HA role", Verdict: Passed, Detail: "active"}
-		if _, err := rm.newSession(peer).identify(ctx); err != nil {
-			step.Verdict, step.Detail, step.Fix = Failed, err.Error(), "check the address"
+	for _, p := range probes {
+		var failure string
+		for _, step := range p.steps {
+			switch {
+			case failure != "":
+				step = Step{Peer: step.Peer, Name: step.Name, Detail: "waits for " + failure}
+			case step.Name == roleStep && p.standby && noActive:
+				step.Verdict, step.Detail = Failed, "standby, and no peer answers as the active"
+				step.Fix = "name all the peers, and if none takes over, check ZooKeeper and: yarn rmadmin -getAllServiceState"
+			}
+			if step.Verdict == Failed {
+				failure = step.Name
+			}
+			steps = append(steps, step)
 		}
-		steps = append(steps, step)
 	}
 	return steps
+}
+
+func (rm *ResourceManager) probeAll(ctx context.Context, peers []*Port) []*probe {
+	probes := make([]*probe, len(peers))
+	var walking sync.WaitGroup
+	for i, peer := range peers {
+		probes[i] = &probe{session: rm.newSession(peer)}
+		walking.Go(func() { probes[i].walk(ctx) })
+	}
+	walking.Wait()
+	return probes
+}
+
+const roleStep = "HA role"
+
+func (p *probe) walk(ctx context.Context) {
+	stopped := false
+	for _, check := range []struct {
+		name string
+		run  func(context.Context) Step
+	}{
+		{"name lookup", p.lookUp}, {"connection", p.connect}, {"TLS", p.checkTLS}, {"login", p.logIn}, {"clock skew", p.checkClock},
+		{roleStep, p.checkRole}, {"rights", p.checkRights}, {"admin port", p.tryAdminPort}, {"client port", p.tryClientPort},
+	} {
+		var step Step
+		if !stopped {
+			brief, cancel := context.WithTimeout(ctx, stepPatience)
+			step = check.run(brief)
+			cancel()
+		}
+		step.Peer, step.Name = p.web.Address(), check.name
+		stopped = stopped || step.Verdict == Failed
+		p.steps = append(p.steps, step)
+	}
 }

@@ -100,16 +100,3 @@ func (s *session) otherTypes(ctx context.Context, id, path string) (others []ipc
 	}
 	return others, nil
 }
-
-// administer makes a write on the admin port.
-func (s *session) administer(ctx context.Context, call func(ipc.Server) error) error {
-	address, err := s.rpcAddress(ctx, adminAddressKey)
-	if err != nil {
-		return fault.Withheld(err)
-	}
-	err = call(ipc.Server{Address: address, User: s.user, Dial: s.dial})
-	if refusal, ok := errors.AsType[*ipc.RemoteError](err); ok && refusal.Standby() {
-		return s.web.Standby("takes no changes")
-	}
-	return err
-}

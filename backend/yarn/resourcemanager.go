@@ -5,27 +5,21 @@ package yarn
 import (
 	"context"
 	"errors"
-	"fmt"
-	"net"
-	"net/http"
-	"strings"
 	"sync"
 	"time"
 
 	"yarndeck/backend/federation"
 	"yarndeck/backend/yarn/internal/fault"
-	"yarndeck/backend/yarn/ipc"
 	"yarndeck/backend/yarn/rest"
 )
 
 // ResourceManager is the active one of an endpoint's peers. Its calls last as long as their contexts allow.
 type ResourceManager struct {
-	user      string
-	dial      ipc.Dialer
-	transport *http.Transport
-	peers     []*rest.Client
+	connector *Connector
 
 	mu sync.Mutex
+	// ports are those that were named, and then any that a lone one's settings add.
+	ports []*Port
 	// active is replaced when its session may no longer be true.
 	active *memo[*session]
 }
@@ -34,20 +28,9 @@ var _ federation.SubCluster = (*ResourceManager)(nil)
 
 // New does no I/O.
 func New(endpoint Endpoint, options Options) *ResourceManager {
-	dial := new(net.Dialer).DialContext
-	rm := &ResourceManager{
-		user: options.User,
-		dial: dial,
-		transport: &http.Transport{
-			DialContext:            dial,
-			MaxIdleConnsPerHost:    8,
-			IdleConnTimeout:        time.Minute,
-			MaxResponseHeaderBytes: 1 << 20,
-		},
-		active: new(memo[*session]),
-	}
+	rm := &ResourceManager{connector: NewConnector(options), active: new(memo[*session])}
 	for _, address := range endpoint.URLs {
-		rm.peers = append(rm.peers, rest.NewClient(address, options.User, rm.transport))
+		rm.ports = append(rm.ports, rm.connector.Port(address))
 	}
 	return rm
 }
@@ -55,7 +38,7 @@ func New(endpoint Endpoint, options Options) *ResourceManager {
 // Close drops the connections that are kept between calls.
 func (rm *ResourceManager) Close() {
 	rm.forget(rm.current())
-	rm.transport.CloseIdleConnections()
+	rm.connector.Close()
 }
 
 func (rm *ResourceManager) current() *memo[*session] {
@@ -76,37 +59,12 @@ func (rm *ResourceManager) forget(active *memo[*session]) {
 	}
 }
 
-// elect asks every peer at once, because a hung one answers nothing. A lone peer is taken on trust, so that its
-// identity can be checked beside the first read.
-func (rm *ResourceManager) elect(ctx context.Context) (*session, error) {
-	if len(rm.peers) == 1 {
-		return rm.newSession(rm.peers[0]), nil
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	answers := make(chan *session, len(rm.peers))
-	causes := make([]string, len(rm.peers))
-	for i, peer := range rm.peers {
-		go func() {
-			s := rm.newSession(peer)
-			if _, err := s.identify(ctx); err != nil {
-				s, causes[i] = nil, err.Error()
-			}
-			answers <- s
-		}()
-	}
-	for range rm.peers {
-		if s := <-answers; s != nil {
-			return s, nil
-		}
-	}
-	return nil, federation.Unreachable(fmt.Errorf("no active ResourceManager: %s", strings.Join(causes, "; ")))
-}
-
 // do runs call on the active peer. When that peer has lost its role, restarted, or gone while others remain, it finds
 // the active again and repeats a call that certainly did nothing or, being a read, may be made twice.
 func (rm *ResourceManager) do(ctx context.Context, repeatable bool, call func(*session) error) error {
-	for last := false; ; last = true {
+	// A peer that has just taken over calls itself active, and for a moment still redirects.
+	const maxRedirected = 8
+	for attempt := 1; ; attempt++ {
 		active := rm.current()
 		s, err := active.get(ctx, rm.elect)
 		if err != nil {
@@ -114,16 +72,31 @@ func (rm *ResourceManager) do(ctx context.Context, repeatable bool, call func(*s
 		}
 		_, established := s.info.peek()
 		err = call(s)
-		moved := errors.Is(err, rest.ErrStandby) || errors.Is(err, errRestarted)
+		standby := errors.Is(err, rest.ErrStandby)
+		moved := standby || errors.Is(err, errRestarted)
 		if !moved && !fault.Silent(err) || errors.Is(ctx.Err(), context.Canceled) {
 			return err
 		}
+		if standby {
+			rm.learnPeers(ctx, s)
+		}
 		rm.forget(active)
 		harmless := repeatable || errors.Is(err, federation.ErrUnreachable)
-		hopeful := established && (moved || len(rm.peers) > 1)
-		if last || !harmless || !hopeful || ctx.Err() != nil {
+		group := len(rm.peers()) > 1
+		hopeful := attempt == 1 && established && (moved || group) || standby && group && attempt < maxRedirected
+		if !harmless || !hopeful || ctx.Err() != nil || attempt > 1 && !pause(ctx, electionInterval) {
 			return err
 		}
+	}
+}
+
+// pause reports whether the time passed before ctx ended.
+func pause(ctx context.Context, length time.Duration) bool {
+	select {
+	case <-time.After(length):
+		return true
+	case <-ctx.Done():
+		return false
 	}
 }
 
@@ -139,7 +112,7 @@ func readChecked[T any](
 ) (T, error) {
 	var result T
 	err := rm.do(ctx, true, func(s *session) (err error) {
-		ctx, cancel := context.WithCancel(ctx)
+		ctx, cancel := rm.whileActive(ctx, s)
 		defer cancel()
 		fetched := begin(func() (T, error) { return fetch(s, ctx) })
 		if _, err := check(s, ctx); err != nil {
@@ -155,10 +128,21 @@ func readChecked[T any](
 	return result, nil
 }
 
-// write runs send once the peer is known to be an active ResourceManager.
+// write runs send once the peer is known to be an active ResourceManager. One with peers is asked afresh, since a write
+// that is sent to a hung one can be neither repeated nor ruled out.
 func (rm *ResourceManager) write(ctx context.Context, send func(*session) error) error {
 	return rm.do(ctx, false, func(s *session) error {
-		if _, err := s.identify(ctx); err != nil {
+		check := s.identify
+		if len(rm.peers()) > 1 {
+			check = s.confirm
+		}
+		watched, cancel := rm.whileActive(ctx, s)
+		_, err := check(watched)
+		cancel()
+		switch {
+		case errors.Is(err, rest.ErrStandby):
+			return err
+		case err != nil:
 			return fault.Withheld(err)
 		}
 		return send(s)

@@ -1,22 +1,17 @@
 package yarn
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
-	"net/netip"
 	"time"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/yarn/auth"
 	"yarndeck/backend/yarn/internal/fault"
 	"yarndeck/backend/yarn/ipc"
-)
-
-const (
-	clientAddressKey = "yarn.resourcemanager.address"
-	adminAddressKey  = "yarn.resourcemanager.admin.address"
 )
 
 // A read can do without the client port, which firewalls often drop, so it waits only this long for it.
@@ -29,23 +24,31 @@ const (
 // Refresh implements federation.Refresher.
 func (rm *ResourceManager) Refresh(ctx context.Context, refresh *api.Refresh) error {
 	return rm.write(ctx, func(s *session) error {
-		address, err := s.rpcAddress(ctx, adminAddressKey)
-		if err != nil {
-			return fault.Withheld(err)
-		}
-		err = ipc.Refresh(ctx, ipc.Server{Address: address, User: s.user, Dial: s.dial}, refresh)
-		if refusal, ok := errors.AsType[*ipc.RemoteError](err); ok && refusal.Standby() {
-			return s.web.Standby("takes no changes")
-		}
-		return err
+		return s.administer(ctx, func(server ipc.Server) error { return ipc.Refresh(ctx, server, refresh) })
 	})
+}
+
+// administer makes a write on the admin port.
+func (s *session) administer(ctx context.Context, call func(ipc.Server) error) error {
+	server, err := s.rpcServer(ctx, adminAddressKey)
+	if err != nil {
+		return fault.Withheld(err)
+	}
+	err = call(server)
+	if refusal, ok := errors.AsType[*ipc.RemoteError](err); ok && refusal.Standby() {
+		return s.web.Standby("takes no changes")
+	}
+	if _, login := errors.AsType[*auth.Error](err); !login && errors.Is(err, federation.ErrUnreachable) {
+		return fmt.Errorf("%w; this change has no web form, and needs the admin port", err)
+	}
+	return err
 }
 
 // Access implements federation.Reader. The rights are unknown when the client port does not answer.
 func (rm *ResourceManager) Access(ctx context.Context, user string) ([]*api.QueueAccess, error) {
 	return read(ctx, rm, func(s *session, ctx context.Context) ([]*api.QueueAccess, error) {
 		asked := begin(func() (map[string]ipc.Rights, error) {
-			return askClientPort(ctx, s, cmp.Or(user, s.user), (*ipc.Client).QueueRights)
+			return askClientPortAs(ctx, s, user, (*ipc.Client).QueueRights)
 		})
 		queues, err := s.queueTree(ctx)
 		if err != nil {
@@ -71,12 +74,20 @@ func (rm *ResourceManager) Access(ctx context.Context, user string) ([]*api.Queu
 }
 
 // askClientPort makes a call as user that its caller can do without, leaving that caller at least half its time.
-func askClientPort[T any](ctx context.Context, s *session, user string, call func(*ipc.Client, context.Context) (T, error)) (none T, err error) {
+func askClientPort[T any](ctx context.Context, s *session, user string, call func(*ipc.Client, context.Context) (T, error)) (T, error) {
+	if user == s.user {
+		user = ""
+	}
+	return askClientPortAs(ctx, s, user, call)
+}
+
+// askClientPortAs is askClientPort where only "" means the caller, whose name under Kerberos need not be s.user.
+func askClientPortAs[T any](ctx context.Context, s *session, user string, call func(*ipc.Client, context.Context) (T, error)) (none T, err error) {
 	if time.Now().UnixNano() < s.clientPortRest.Load() {
 		return none, errors.New("the client port did not answer a moment ago")
 	}
-	client, err := s.client.get(ctx, func(ctx context.Context) (*ipc.Client, error) { return s.newClient(ctx, s.user) })
-	if err == nil && user != s.user {
+	client, err := s.client.get(ctx, func(ctx context.Context) (*ipc.Client, error) { return s.newClient(ctx, "") })
+	if err == nil && user != "" {
 		if client, err = s.newClient(ctx, user); err == nil {
 			defer client.Close()
 		}
@@ -97,45 +108,17 @@ func askClientPort[T any](ctx context.Context, s *session, user string, call fun
 	return result, err
 }
 
-func (s *session) newClient(ctx context.Context, user string) (*ipc.Client, error) {
-	address, err := s.rpcAddress(ctx, clientAddressKey)
+func (s *session) newClient(ctx context.Context, actAs string) (*ipc.Client, error) {
+	server, err := s.rpcServer(ctx, clientAddressKey)
 	if err != nil {
 		return nil, err
 	}
-	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+	dial := server.Dial
+	server.ActAs = actAs
+	server.Dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		ctx, cancel := context.WithTimeout(ctx, clientDialPatience)
 		defer cancel()
-		return s.dial(ctx, network, address)
+		return dial(ctx, network, address)
 	}
-	return ipc.NewClient(ipc.Server{Address: address, User: user, Dial: dial}), nil
-}
-
-// rpcAddress finds one of this peer's RPC ports. It never guesses one, which might be another cluster's.
-func (s *session) rpcAddress(ctx context.Context, key string) (string, error) {
-	values, err := s.settingsOf(ctx, key, "yarn.resourcemanager.ha.id")
-	if err != nil {
-		return "", err
-	}
-	address, peer := values[0], values[1]
-	if peer != "" {
-		own, err := s.setting(ctx, key+"."+peer)
-		if err != nil {
-			return "", err
-		}
-		address = cmp.Or(own, address)
-	}
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		return "", fmt.Errorf("the RPC port is unknown, because %s/conf does not show %s to %s", s.web.Address(), key, s.user)
-	}
-	return net.JoinHostPort(reachableHost(host, s.web.Hostname()), port), nil
-}
-
-// reachableHost replaces a host that means "this machine" to the ResourceManager with the name by which it was reached.
-func reachableHost(host, webHost string) string {
-	ip, err := netip.ParseAddr(host)
-	if host == "" || host == "localhost" || err == nil && (ip.IsUnspecified() || ip.IsLoopback()) {
-		return webHost
-	}
-	return host
+	return ipc.NewClient(server), nil
 }

@@ -26,9 +26,9 @@ var errRestarted = errors.New("the ResourceManager has just restarted")
 
 // session holds what stays true of one peer until it restarts or loses the active role.
 type session struct {
-	web  *rest.Client
+	*Port
+	// user is the caller under simple authentication.
 	user string
-	dial ipc.Dialer
 
 	info      memo[clusterInfo]
 	scheduler memo[api.Scheduler]
@@ -42,8 +42,8 @@ type session struct {
 	settings map[string]*memo[string]
 }
 
-func (rm *ResourceManager) newSession(peer *rest.Client) *session {
-	return &session{web: peer, user: cmp.Or(rm.user, anonymous), dial: rm.dial, settings: map[string]*memo[string]{}}
+func (rm *ResourceManager) newSession(p *Port) *session {
+	return &session{Port: p, user: cmp.Or(rm.connector.options.User, anonymous), settings: map[string]*memo[string]{}}
 }
 
 func (s *session) close() {

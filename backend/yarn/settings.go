@@ -23,6 +23,9 @@ func (rm *ResourceManager) Name(ctx context.Context) (string, error) {
 // setting returns a value of the ResourceManager's configuration, or "" when it is unset or /conf is closed to the
 // caller. One key takes a tenth of the time of the whole configuration.
 func (s *session) setting(ctx context.Context, key string) (string, error) {
+	if s.web.Gateway() {
+		return "", nil
+	}
 	s.mu.Lock()
 	value := s.settings[key]
 	if value == nil {

@@ -62,7 +62,11 @@ func (m *clusterMetrics) counts() *api.Counts {
 // Status implements federation.Reader. It is also what notices a restart, after which the settings are read again.
 // On Capacity, Pending is of the default partition alone.
 func (rm *ResourceManager) Status(ctx context.Context) (*api.Status, error) {
-	return readChecked(ctx, rm, (*session).confirm, (*session).status)
+	return readChecked(ctx, rm, (*session).confirm, func(s *session, ctx context.Context) (*api.Status, error) {
+		askedStatus := begin(func() (*api.Status, error) { return s.status(ctx) })
+		rm.learnPeers(ctx, s) // now, because it cannot be asked once it has died
+		return askedStatus()
+	})
 }
 
 func (s *session) status(ctx context.Context) (*api.Status, error) {

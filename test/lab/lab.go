@@ -55,6 +55,11 @@ func Version() string { return cmp.Or(os.Getenv("LAB_HADOOP"), "3.4.2") }
 func New(t testing.TB, options Options) *Lab {
 	t.Helper()
 	l, err := Up(options)
+	return endWith(t, l, err)
+}
+
+func endWith(t testing.TB, l *Lab, err error) *Lab {
+	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -68,19 +73,33 @@ func New(t testing.TB, options Options) *Lab {
 
 // Up starts a lab and plays its workload. Containers may still be being placed when it returns. The caller ends it with Down.
 func Up(options Options) (*Lab, error) {
+	verb, members := "up", options.Members
+	if options.Idle {
+		verb = "start"
+	}
+	if len(members) == 0 {
+		members = []string{"east", "west", "north"}
+	}
+	return launch(options, func(l *Lab) error { return l.run("", verb, members...) })
+}
+
+func launch(options Options, start func(*Lab) error) (*Lab, error) {
 	ports, err := claimPorts()
 	if err != nil {
 		return nil, err
 	}
 	l := &Lab{ports: ports}
 	l.down = sync.OnceValue(l.dismantle)
-	if err := l.build(options); err != nil {
+	if err = l.prepare(options); err == nil {
+		err = start(l)
+	}
+	if err != nil {
 		return nil, errors.Join(err, l.Down())
 	}
 	return l, nil
 }
 
-func (l *Lab) build(options Options) (err error) {
+func (l *Lab) prepare(options Options) (err error) {
 	if l.dir, err = os.MkdirTemp("", "yarn-lab-"); err != nil {
 		return err
 	}
@@ -100,17 +119,7 @@ func (l *Lab) build(options Options) (err error) {
 		}
 		l.env = append(l.env, variable+"="+path)
 	}
-	if err := l.hireJanitor(); err != nil {
-		return err
-	}
-	verb, members := "up", options.Members
-	if options.Idle {
-		verb = "start"
-	}
-	if len(members) == 0 {
-		members = []string{"east", "west", "north"}
-	}
-	return l.run("", verb, members...)
+	return l.hireJanitor()
 }
 
 // hireJanitor starts the process that takes the lab down when its input closes. That also happens when a suite panics,
@@ -142,8 +151,12 @@ func (l *Lab) dismantle() error {
 
 // URL is a member's web address.
 func (l *Lab) URL(member string) string {
+	return "http://" + net.JoinHostPort(loopback, l.port(member, 88))
+}
+
+func (l *Lab) port(member string, offset int) string {
 	slot := map[string]int{"east": 1, "west": 2, "north": 3, "router": 4}[member]
-	return "http://" + net.JoinHostPort(loopback, strconv.Itoa(l.ports.base+100*slot+88))
+	return strconv.Itoa(l.ports.base + 100*slot + offset)
 }
 
 // Conf is the folder of a member's site files, with its fair-scheduler.xml or capacity-scheduler.xml and its exclude file.
@@ -172,21 +185,25 @@ func (l *Lab) Start(members ...string) error { return l.run("", "start", members
 // Yarn prepares Hadoop's own command against a member, such as "rmadmin", "-refreshQueues". Give the context a
 // deadline: these commands retry a dead daemon for 15 minutes.
 func (l *Lab) Yarn(ctx context.Context, member string, args ...string) *exec.Cmd {
-	return l.command(ctx, append([]string{"yarn", member}, args...))
+	return l.command(ctx, script(), append([]string{"yarn", member}, args...))
 }
 
-func (l *Lab) command(ctx context.Context, args []string) *exec.Cmd {
-	command := exec.CommandContext(ctx, script(), args...)
+func (l *Lab) command(ctx context.Context, program string, args []string) *exec.Cmd {
+	command := exec.CommandContext(ctx, program, args...)
 	command.Env = l.env
 	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: l.janitor.Process.Pid}
 	return command
 }
 
 func (l *Lab) run(input, verb string, args ...string) error {
-	command := l.command(context.Background(), append([]string{verb}, args...))
+	return l.runScript(script(), input, verb, args...)
+}
+
+func (l *Lab) runScript(program, input, verb string, args ...string) error {
+	command := l.command(context.Background(), program, append([]string{verb}, args...))
 	command.Stdin = strings.NewReader(input)
 	if output, err := command.CombinedOutput(); err != nil {
-		return fmt.Errorf("yarn-lab %s %s: %w: %s", verb, strings.Join(args, " "), err, bytes.TrimSpace(output))
+		return fmt.Errorf("%s %s %s: %w: %s", filepath.Base(program), verb, strings.Join(args, " "), err, bytes.TrimSpace(output))
 	}
 	return nil
 }

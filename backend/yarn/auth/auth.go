@@ -3,7 +3,11 @@
 package auth
 
 import (
+	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"os"
 	"strings"
 )
 
@@ -37,17 +41,39 @@ func ParseProtection(text string) (Protection, error) {
 	return weakest, nil
 }
 
-// TLS names PEM files. With none, servers are verified against the system's authorities.
-type TLS struct {
-	// CAFile holds the only authorities to trust.
-	CAFile string
-	// CertFile is a client certificate, and KeyFile its key unless CertFile holds that too.
-	CertFile, KeyFile string
+// Error is a failure to log in. The request that needed the login was not carried out.
+type Error struct{ Problem, Fix string }
+
+func (e *Error) Error() string { return e.Problem + "; " + e.Fix }
+
+// maxFileBytes limits a keytab, a ticket cache, a PEM file or a part of krb5.conf.
+const maxFileBytes = 16 << 20
+
+// readFile leaves the file's name out of its error.
+func readFile(name string) ([]byte, error) {
+	file, err := os.Open(name)
+	var data []byte
+	if err == nil {
+		defer file.Close()
+		data, err = io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	}
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, failure.Err
+	}
+	if len(data) > maxFileBytes {
+		return nil, errors.New("it is over the limit of 16 MiB")
+	}
+	return data, err
 }
 
-// Basic is a gateway's login. There is none when User is empty.
-type Basic struct {
-	User, Password string
-	// InClear allows the password to go over plain HTTP to another machine.
-	InClear bool
+var errMalformed = errors.New("it is malformed")
+
+// guarded runs code of the Kerberos library, which trusts the lengths in what it decodes.
+func guarded(work func() error) (err error) {
+	defer func() {
+		if recover() != nil {
+			err = errMalformed
+		}
+	}()
+	return work()
 }

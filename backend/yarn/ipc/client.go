@@ -1,4 +1,4 @@
-// Package ipc speaks Hadoop's RPC protocol, with simple authentication, for the calls that have no REST form.
+// Package ipc speaks Hadoop's RPC protocol, with simple authentication or Kerberos, for the calls that have no REST form.
 package ipc
 
 import (
@@ -7,9 +7,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"net"
+	"os"
+	"strings"
 	"sync"
 	"time"
 
+	"yarndeck/backend/yarn/auth"
 	"yarndeck/backend/yarn/internal/fault"
 )
 
@@ -19,9 +22,12 @@ type Dialer func(ctx context.Context, network, address string) (net.Conn, error)
 // Server is a port and the way to reach it.
 type Server struct {
 	Address string
-	// User is who the server takes the caller to be.
+	// User is who the server takes the caller to be under simple authentication.
 	User string
-	Dial Dialer
+	// ActAs is another user to make calls for. Under Kerberos, the server must trust the caller as that user's proxy.
+	ActAs    string
+	Dial     Dialer
+	Kerberos Kerberos
 }
 
 // conn carries one call at a time.
@@ -32,8 +38,15 @@ type conn struct {
 	nextCall          int32
 	// opening goes out in the same write as the first call.
 	opening []byte
+
+	// security is nil under simple authentication.
+	security   *auth.Context
+	protection auth.Protection
+	// unwrapped is the part of a reply that has been checked and not yet read.
+	unwrapped []byte
 }
 
+// connect logs in. It fails as federation.ErrUnreachable, since no call has been sent.
 func (s Server) connect(ctx context.Context, protocol string) (*conn, error) {
 	socket, err := s.Dial(ctx, "tcp", s.Address)
 	if err != nil {
@@ -41,15 +54,56 @@ func (s Server) connect(ctx context.Context, protocol string) (*conn, error) {
 	}
 	c := &conn{Conn: socket, address: s.Address, protocol: protocol}
 	rand.Read(c.clientID[:])
-	identity := message{}.bytes(2, message{}.text(1, s.User)).text(3, protocol)
-	c.opening = appendFrame([]byte(preamble), requestHeader(c.clientID[:], contextCallID, -1), identity)
+	switch k := s.Kerberos; {
+	case k.Login != nil:
+		defer c.interruptOn(ctx)()
+		err = c.negotiate(ctx, k)
+	case k.Required || k.MinProtection > auth.Authentication:
+		err = &auth.Error{Problem: "Kerberos is required for " + s.Address + ", and there is no login", Fix: "give a keytab or a ticket cache"}
+	default:
+		c.opening = []byte(preamble)
+	}
+	if err != nil {
+		c.Close()
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			err = cmp.Or(ctx.Err(), err)
+		}
+		return nil, fault.Unsent(s.Address, err)
+	}
+	identity := message{}.bytes(2, s.userInfo(c.security)).text(3, protocol)
+	c.opening = appendFrame(c.opening, requestHeader(c.clientID[:], contextCallID, -1), identity)
 	return c, nil
+}
+
+func (s Server) userInfo(security *auth.Context) message {
+	const effective, real = 1, 2
+	if security == nil {
+		return message{}.text(effective, cmp.Or(s.ActAs, s.User))
+	}
+	self := security.Principal()
+	if short := self[:max(0, strings.IndexAny(self, "/@"))]; s.ActAs == "" || s.ActAs == self || s.ActAs == short {
+		return message{}.text(effective, self)
+	}
+	return message{}.text(effective, s.ActAs).text(real, self)
+}
+
+// interruptOn makes reads and writes fail once ctx ends, until stop is called.
+func (c *conn) interruptOn(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { _ = c.SetDeadline(time.Unix(1, 0)) }) // fails only on a closed connection
+}
+
+// current reports whether the login is still the one that opened the connection.
+func (c *conn) current(login *auth.Login) bool {
+	if c.security == nil {
+		return true
+	}
+	principal, err := login.Principal()
+	return err == nil && principal == c.security.Principal()
 }
 
 // call returns the response. After an error the connection is of no further use.
 func (c *conn) call(ctx context.Context, method string, request message) (message, error) {
-	stop := context.AfterFunc(ctx, func() { _ = c.SetDeadline(time.Unix(1, 0)) }) // fails only on a closed connection
-	defer stop()
+	defer c.interruptOn(ctx)()
 	response, err := c.exchange(method, request)
 	if _, refused := errors.AsType[*RemoteError](err); err == nil || refused {
 		return response, err
@@ -64,10 +118,10 @@ func (c *conn) exchange(method string, request message) (message, error) {
 	target := message{}.text(1, method).text(2, c.protocol).varint(3, protocolVersion)
 	packets := appendFrame(c.opening, requestHeader(c.clientID[:], id, 0), target, request)
 	c.opening = nil
-	if _, err := c.Write(packets); err != nil {
+	if err := c.send(packets); err != nil {
 		return nil, err
 	}
-	frame, err := readFrame(c)
+	frame, err := readFrame(c, MaxFrameBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +152,9 @@ func (c *Client) Close() {
 
 // read makes a call that is safe to repeat, and repeats it when the server has dropped the kept connection.
 func (c *Client) read(ctx context.Context, method string, request message) (message, error) {
-	if kept := c.take(); kept != nil {
+	if kept := c.take(); kept != nil && !kept.current(c.server.Kerberos.Login) {
+		kept.Close()
+	} else if kept != nil {
 		if response, err := c.use(ctx, kept, method, request); !fault.Silent(err) || ctx.Err() != nil {
 			return response, err
 		}

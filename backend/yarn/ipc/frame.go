@@ -14,8 +14,11 @@ import (
 // MaxFrameBytes limits a reply. It is the limit of Hadoop's own client.
 const MaxFrameBytes = 128 << 20
 
-// preamble opens a connection: protocol version 9, service class 0, no SASL.
-const preamble = "hrpc\x09\x00\x00"
+// A connection opens with protocol version 9, service class 0, and whether SASL follows.
+const (
+	preamble     = "hrpc\x09\x00\x00"
+	saslPreamble = "hrpc\x09\x00\xdf"
+)
 
 // contextCallID marks the packet that names the user and the protocol.
 const contextCallID = -3
@@ -30,6 +33,9 @@ func (e *RemoteError) Error() string { return fault.Java(e.class + ": " + e.trac
 // Standby reports whether the server refused because it is not the active ResourceManager.
 func (e *RemoteError) Standby() bool { return strings.HasSuffix(e.class, ".StandbyException") }
 
+// Denied reports whether the server refused because the caller is no administrator. The class differs by method.
+func (e *RemoteError) Denied() bool { return strings.Contains(e.trace, "doesn't have permission") }
+
 // appendFrame adds a packet: its length, then each part behind its own.
 func appendFrame(out []byte, parts ...message) []byte {
 	start := len(out)
@@ -42,13 +48,13 @@ func appendFrame(out []byte, parts ...message) []byte {
 }
 
 // readFrame allocates as the bytes arrive, so that a false length costs nothing.
-func readFrame(source io.Reader) ([]byte, error) {
+func readFrame(source io.Reader, limit uint32) ([]byte, error) {
 	var prefix [4]byte
 	if _, err := io.ReadFull(source, prefix[:]); err != nil {
 		return nil, err
 	}
 	size := binary.BigEndian.Uint32(prefix[:])
-	if size > MaxFrameBytes {
+	if size > limit {
 		return nil, errMalformed
 	}
 	var frame bytes.Buffer
@@ -89,7 +95,7 @@ func parseReply(frame []byte, callID int32) (message, error) {
 		return nil, &refusal
 	}
 	response, n := protowire.ConsumeBytes(frame[n:])
-	if n < 0 || answered != uint64(callID) {
+	if n < 0 || uint32(answered) != uint32(callID) {
 		return nil, errMalformed
 	}
 	return response, nil

@@ -138,7 +138,7 @@ func FuzzReply(f *testing.F) {
 		f.Add(reply)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		frame, err := readFrame(bytes.NewReader(data))
+		frame, err := readFrame(bytes.NewReader(data), MaxFrameBytes)
 		if err != nil {
 			frame = data
 		}

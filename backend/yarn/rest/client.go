@@ -6,14 +6,17 @@ import (
 	"bytes"
 	"context"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
+	"strings"
 	"sync/atomic"
 
+	"yarndeck/backend/yarn/auth"
 	"yarndeck/backend/yarn/internal/fault"
 )
 
@@ -39,6 +42,11 @@ func (c *Client) Address() string { return c.base.Host }
 
 // Hostname is the daemon's host, without its port.
 func (c *Client) Hostname() string { return c.base.Hostname() }
+
+// Gateway reports whether the base is Knox's /GATEWAY/TOPOLOGY/resourcemanager, which leads only to the web services.
+func (c *Client) Gateway() bool {
+	return strings.HasSuffix(c.base.Path, "/resourcemanager") && strings.Count(c.base.Path, "/") >= 3
+}
 
 // Get decodes the JSON at path. The reply is not to be used after an error.
 func Get[T any](ctx context.Context, c *Client, path string, query url.Values) (reply T, err error) {
@@ -102,7 +110,7 @@ func (c *Client) send(ctx context.Context, method, path string, query url.Values
 		GetConn: func(string) { connected.Store(false) },
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	})
-	request, err := http.NewRequestWithContext(ctx, method, c.locate(path, query), bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(ctx, method, c.Locate(path, query), bytes.NewReader(body))
 	if err != nil {
 		return nil, fault.Unsent(c.Address(), err)
 	}
@@ -113,8 +121,9 @@ func (c *Client) send(ctx context.Context, method, path string, query url.Values
 		request.Header.Set("X-XSRF-Header", "yarndeck")
 	}
 	response, err := c.transport.RoundTrip(request)
+	_, noLogin := errors.AsType[*auth.Error](err)
 	switch {
-	case err != nil && connected.Load():
+	case err != nil && connected.Load() && !noLogin && fault.TLS(c.Address(), err) == nil:
 		return nil, fault.Unanswered(c.Address(), err)
 	case err != nil:
 		return nil, fault.Unsent(c.Address(), err)
@@ -125,11 +134,15 @@ func (c *Client) send(ctx context.Context, method, path string, query url.Values
 	return response, nil
 }
 
-func (c *Client) locate(path string, query url.Values) string {
+// Locate returns the URL of a call.
+func (c *Client) Locate(path string, query url.Values) string {
 	all := url.Values{}
 	maps.Copy(all, query)
 	if c.user != "" {
 		all.Set("user.name", c.user)
+	}
+	if c.Gateway() {
+		path = strings.TrimPrefix(path, "ws/")
 	}
 	address := c.base.JoinPath(path)
 	address.RawQuery = all.Encode()

@@ -46,14 +46,14 @@ func (f *Federation) readPage(ctx context.Context, scheme string) ([]entry, erro
 
 func (f *Federation) fetchPage(ctx context.Context) ([]byte, error) {
 	address := f.address.JoinPath("cluster/federation")
-	if f.options.User != "" {
-		address.RawQuery = url.Values{"user.name": {f.options.User}}.Encode()
+	if user := f.connector.ClaimedUser(); user != "" {
+		address.RawQuery = url.Values{"user.name": {user}}.Encode()
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
 	if err != nil {
 		return nil, err
 	}
-	response, err := f.transport.RoundTrip(request)
+	response, err := f.port.RoundTrip(request)
 	if err != nil {
 		return nil, fault.Unsent(f.web.Address(), err)
 	}

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"net/url"
 	"strings"
 	"sync"
@@ -17,7 +16,6 @@ import (
 	"yarndeck/backend/federation"
 	"yarndeck/backend/routing"
 	"yarndeck/backend/yarn"
-	"yarndeck/backend/yarn/ipc"
 	"yarndeck/backend/yarn/rest"
 	"yarndeck/backend/yarn/statestore"
 )
@@ -40,11 +38,11 @@ type Federation struct {
 	settings Settings
 	// named says that the user gave the Router's address, so that it is asked for its own settings.
 	named bool
-	// address and web are nil when no Router is known.
+	// address, web and port are nil when no Router is known.
 	address   *url.URL
 	web       *rest.Client
-	dial      ipc.Dialer
-	transport *http.Transport
+	port      *yarn.Port
+	connector *yarn.Connector
 
 	// surveying is held while site is being found.
 	surveying chan struct{}
@@ -63,7 +61,7 @@ var (
 
 // New does no I/O. It takes a Router's web address, or site settings, or both; then the Router's own settings come first.
 func New(address string, settings Settings, options yarn.Options) (*Federation, error) {
-	f := &Federation{options: options, settings: settings, named: address != "", dial: new(net.Dialer).DialContext, surveying: make(chan struct{}, 1)}
+	f := &Federation{options: options, settings: settings, named: address != "", connector: yarn.NewConnector(options), surveying: make(chan struct{}, 1)}
 	if settings == nil {
 		f.settings = func(string) string { return "" }
 	}
@@ -80,8 +78,8 @@ func New(address string, settings Settings, options yarn.Options) (*Federation, 
 	if f.address, err = parseAddress(address); err != nil {
 		return nil, err
 	}
-	f.transport = &http.Transport{DialContext: f.dial, IdleConnTimeout: time.Minute, MaxResponseHeaderBytes: 1 << 20}
-	f.web = rest.NewClient(f.address, options.User, f.transport)
+	f.port = f.connector.Port(f.address)
+	f.web = f.port.Client()
 	return f, nil
 }
 
@@ -104,9 +102,7 @@ func parseAddress(text string) (*url.URL, error) {
 func (f *Federation) Close() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.transport != nil {
-		f.transport.CloseIdleConnections()
-	}
+	f.connector.Close()
 	f.site.close()
 	for _, m := range f.members {
 		m.rm.Close()

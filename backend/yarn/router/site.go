@@ -24,6 +24,7 @@ import (
 
 const (
 	adminAddressKey  = "yarn.router.rmadmin.address"
+	principalKey     = "yarn.router.kerberos.principal"
 	adminPipelineKey = "yarn.router.rmadmin.interceptor-class.pipeline"
 	defaultCacheTime = 300 * time.Second
 )
@@ -170,7 +171,7 @@ func (f *Federation) adminPort(settings Settings, complete bool) (server ipc.Ser
 	if complete || wildcard(host) {
 		address = f.fromHere(address)
 	}
-	return ipc.Server{Address: address, User: cmp.Or(f.options.User, "dr.who"), Dial: f.dial}, ""
+	return f.connector.RPC(f.port, address, settings(principalKey), settings(principalKey+".pattern")), ""
 }
 
 // fromHere replaces a host that means "this machine" to the Router with the name by which the Router is reached.

@@ -15,6 +15,7 @@ import (
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
+	"yarndeck/backend/yarn/auth"
 )
 
 // maxWords bounds a message whose sender put a whole file in it.
@@ -97,8 +98,14 @@ func spaced(name string) string {
 	return out.String()
 }
 
-// Unsent reports a failure to connect to address, as federation.ErrUnreachable.
+// Unsent reports a failure to connect or log in to address, as federation.ErrUnreachable.
 func Unsent(address string, err error) error {
+	if login, ok := errors.AsType[*auth.Error](err); ok {
+		return federation.Unreachable(login)
+	}
+	if failure := TLS(address, err); failure != nil {
+		return federation.Unreachable(failure)
+	}
 	return federation.Unreachable(fmt.Errorf("cannot connect to %s: %w", address, network{err}))
 }
 
@@ -127,6 +134,9 @@ type network struct{ err error }
 func (n network) Unwrap() error { return n.err }
 
 func (n network) Error() string {
+	if failure, ok := errors.AsType[*net.OpError](n.err); ok && (failure.Op == "proxyconnect" || strings.HasPrefix(failure.Op, "socks")) {
+		return "through the proxy: " + network{failure.Err}.Error()
+	}
 	if dns, ok := errors.AsType[*net.DNSError](n.err); ok && dns.IsNotFound {
 		return "no such host"
 	}

@@ -1,0 +1,168 @@
+package auth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/jcmturner/gokrb5/v8/client"
+	"github.com/jcmturner/gokrb5/v8/iana/nametype"
+	"github.com/jcmturner/gokrb5/v8/messages"
+	"github.com/jcmturner/gokrb5/v8/types"
+
+	"yarndeck/backend/api"
+)
+
+// MaxSkew is how far apart Kerberos lets two clocks be, by default.
+const MaxSkew = 5 * time.Minute
+
+// SkewFix mends clocks that are further apart.
+const SkewFix = "set both clocks with NTP"
+
+const (
+	kdcFix            = "check the realm's kdc lines in krb5.conf, and that TCP reaches them"
+	unknownServiceFix = "name the host as its service principal does, and check [domain_realm] in krb5.conf"
+)
+
+// ticketFor returns a ticket for a service such as HTTP/host. The library cannot be interrupted, so an exchange that
+// outlasts ctx is left to end by itself.
+func (who *identity) ticketFor(ctx context.Context, service principal) (*ticket, error) {
+	if t := who.kept(service); t != nil {
+		return t, nil
+	}
+	var t *ticket
+	done := make(chan error, 1)
+	go func() {
+		who.asking.Lock()
+		defer who.asking.Unlock()
+		err := ctx.Err()
+		if err == nil {
+			t, err = who.obtain(ctx, service)
+		}
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		if ctx.Err() == nil {
+			return t, err
+		}
+	case <-ctx.Done():
+	}
+	return nil, &Error{"the KDC of " + api.CleanText(who.name.realm) + " did not answer in time", kdcFix}
+}
+
+func (who *identity) kept(service principal) *ticket {
+	value, _ := who.tickets.Load(service)
+	if t, found := value.(*ticket); found && time.Now().Before(t.stale) {
+		return t
+	}
+	return nil
+}
+
+func (who *identity) obtain(ctx context.Context, service principal) (*ticket, error) {
+	t, err := who.serviceTicket(service)
+	if refusal, ok := errors.AsType[*Error](err); ok && refusal.Fix == unknownServiceFix {
+		kind, host, _ := strings.Cut(service.name, "/")
+		if name := who.settings.canonical(ctx, host); name != host {
+			if t, err = who.serviceTicket(principal{kind + "/" + name, service.realm}); err == nil {
+				who.tickets.Store(service, t)
+			}
+		}
+	}
+	return t, err
+}
+
+func (who *identity) serviceTicket(service principal) (*ticket, error) {
+	if t := who.kept(service); t != nil {
+		return t, nil
+	}
+	home := who.name.realm
+	_, host, _ := strings.Cut(service.name, "/")
+	realm := cmp.Or(service.realm, who.settings.realmOf(host), home)
+	granting, err := who.grantingTicket()
+	if err == nil && realm != home {
+		granting, err = who.exchange(principal{"krbtgt/" + realm, home}, granting)
+	}
+	if err != nil {
+		return nil, err
+	}
+	t, err := who.exchange(principal{service.name, realm}, granting)
+	if err == nil {
+		who.tickets.Store(service, t)
+	}
+	return t, err
+}
+
+func (who *identity) grantingTicket() (t *ticket, err error) {
+	service := principal{"krbtgt/" + who.name.realm, who.name.realm}
+	if t = cmp.Or(who.cached, who.kept(service)); t != nil {
+		return t, nil
+	}
+	if len(keyTypes(who.keys)) == 0 {
+		return nil, &Error{"the keytab has no AES key for " + who.name.String(), "export it again with AES keys"}
+	}
+	if t, err = who.exchange(service, nil); err == nil {
+		who.tickets.Store(service, t)
+	}
+	return t, err
+}
+
+// exchange asks the KDC of the service's realm for a ticket, with granting or, for nil, with the keytab.
+func (who *identity) exchange(service principal, granting *ticket) (*ticket, error) {
+	kdc := client.NewWithKeytab(who.name.name, who.name.realm, who.keys, who.settings.library(), client.DisablePAFXFAST(true))
+	defer kdc.Destroy()
+	var reply messages.KDCRepFields
+	err := guarded(func() error {
+		if granting != nil {
+			name := types.NewPrincipalName(nametype.KRB_NT_PRINCIPAL, service.name)
+			_, granted, err := kdc.TGSREQGenerateAndExchange(name, service.realm, granting.Ticket, granting.key, false)
+			reply = granted.KDCRepFields
+			return err
+		}
+		kdc.Config.LibDefaults.DefaultTktEnctypeIDs = keyTypes(who.keys)
+		request, err := messages.NewASReqForTGT(service.realm, kdc.Config, kdc.Credentials.CName())
+		if err != nil {
+			return err
+		}
+		granted, err := kdc.ASExchange(service.realm, request, 0)
+		reply = granted.KDCRepFields
+		return err
+	})
+	if err != nil {
+		return nil, who.explain(service, err.Error())
+	}
+	ends := reply.DecryptedEncPart.EndTime
+	return &ticket{Ticket: reply.Ticket, key: reply.DecryptedEncPart.Key, ends: ends, stale: ends.Add(-min(MaxSkew, time.Until(ends)/5))}, nil
+}
+
+// explain words a failure of the library, which gives its causes only as text.
+func (who *identity) explain(service principal, failure string) error {
+	realm, again := api.CleanText(service.realm), "run: kinit"
+	if who.keys != nil {
+		again = "export the keytab again"
+	}
+	for _, known := range []struct {
+		signs        []string
+		problem, fix string
+	}{
+		{[]string{"S_PRINCIPAL_UNKNOWN"}, "the KDC knows no service " + service.String(), unknownServiceFix},
+		{[]string{"C_PRINCIPAL_UNKNOWN"}, "the KDC knows no principal " + who.name.String(), "check the principal and its realm"},
+		{[]string{"CLIENT_REVOKED", "KEY_EXPIRED", "NAME_EXP"}, who.name.String() + " is locked or has expired", "ask the realm's administrator"},
+		{[]string{"ERR_SKEW", "clock skew", "TKT_NYV"}, "this machine's clock is too far from the KDC's", SkewFix},
+		{[]string{"PREAUTH_FAILED", "keytab incorrect", "BAD_INTEGRITY", "TKT_EXPIRED"}, "the KDC does not accept the credentials of " + who.name.String(), again},
+		{[]string{"ETYPE_NOSUPP"}, "the KDC has no AES key for " + service.String() + " or " + who.name.String(), "give both AES keys"},
+		{[]string{"no KDCs defined", "any defined KDCs", "SRV", "_kerberos."}, "no KDC is known for the realm " + realm, "add it under [realms] in krb5.conf"},
+		{[]string{"communication error"}, "cannot reach a KDC of " + realm, kdcFix},
+	} {
+		for _, sign := range known.signs {
+			if strings.Contains(failure, sign) {
+				return &Error{known.problem, known.fix}
+			}
+		}
+	}
+	cause := failure[strings.LastIndexByte(failure, '<')+1:]
+	return &Error{fmt.Sprintf("the KDC gave no ticket for %s: %.200s", service, api.CleanText(strings.TrimSpace(cause))), "compare with: kvno " + service.String()}
+}

@@ -1,0 +1,66 @@
+package auth
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"strings"
+)
+
+// TLS names PEM files. With none, servers are verified against the system's authorities.
+type TLS struct {
+	// CAFile holds the only authorities to trust.
+	CAFile string
+	// CertFile is a client certificate, and KeyFile its key unless CertFile holds that too.
+	CertFile, KeyFile string
+}
+
+// Load reads the files. It fails with an *Error.
+func (t TLS) Load() (*tls.Config, error) {
+	config := &tls.Config{MinVersion: tls.VersionTLS12, ClientSessionCache: tls.NewLRUClientSessionCache(0)}
+	if t.CAFile != "" {
+		authorities, err := readPEM("CA file", t.CAFile)
+		if err != nil {
+			return nil, err
+		}
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM(authorities) {
+			return nil, &Error{"the CA file " + t.CAFile + " holds no PEM certificate", "export one from a Java truststore with keytool -list -rfc"}
+		}
+	}
+	if t.CertFile == "" && t.KeyFile == "" {
+		return config, nil
+	}
+	pair, err := t.pair()
+	// Unlike Certificates, this offers the certificate whatever authorities the server lists, so that its refusal is the truth.
+	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) { return &pair, nil }
+	return config, err
+}
+
+func (t TLS) pair() (pair tls.Certificate, err error) {
+	if t.CertFile == "" {
+		return pair, &Error{"a client key is given without its certificate", "name both"}
+	}
+	certificate, err := readPEM("client certificate", t.CertFile)
+	if err != nil {
+		return pair, err
+	}
+	key, err := readPEM("client key", cmp.Or(t.KeyFile, t.CertFile))
+	if err != nil {
+		return pair, err
+	}
+	if pair, err = tls.X509KeyPair(certificate, key); err != nil {
+		problem := fmt.Sprintf("the client certificate %s cannot be used: %s", t.CertFile, strings.TrimPrefix(err.Error(), "tls: "))
+		return pair, &Error{problem, "give a PEM certificate and its own key, without a passphrase"}
+	}
+	return pair, nil
+}
+
+func readPEM(what, name string) ([]byte, error) {
+	text, err := readText(name)
+	if err != nil {
+		return nil, &Error{fmt.Sprintf("cannot read the %s %s: %v", what, name, err), "check its name and permissions"}
+	}
+	return text, nil
+}

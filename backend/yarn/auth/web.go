@@ -1,0 +1,172 @@
+package auth
+
+import (
+	"bytes"
+	"encoding/base64"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"yarndeck/backend/api"
+)
+
+// Basic is a gateway's login. There is none when User is empty.
+type Basic struct {
+	User, Password string
+	// InClear allows the password to go over plain HTTP to another machine.
+	InClear bool
+}
+
+const cookieName = "hadoop.auth"
+
+// passwordRest is how long a refused password is not tried again, since polling with it would lock the account.
+const passwordRest = 5 * time.Minute
+
+// Web is the http.RoundTripper that logs in to one web port. Requests must have GetBody if they have a body.
+type Web struct {
+	Next http.RoundTripper
+	// Kerberos answers a port that asks for Negotiate. It may be nil.
+	Kerberos *Login
+	// RequireKerberos refuses to write to a port that has not asked, and so would take the write as anonymous.
+	RequireKerberos bool
+	Basic           Basic
+
+	negotiates atomic.Bool
+	cookie     atomic.Pointer[cookie]
+	// passwordRefused is in Unix nanoseconds.
+	passwordRefused atomic.Int64
+}
+
+// cookie stands for a login until the server says otherwise.
+type cookie struct{ principal, value string }
+
+// Negotiates reports whether the port has asked for Kerberos.
+func (w *Web) Negotiates() bool { return w.negotiates.Load() }
+
+// RoundTrip fails with an *Error when there is no login that the port accepts.
+func (w *Web) RoundTrip(request *http.Request) (*http.Response, error) {
+	switch {
+	case w.Basic.User != "":
+		return w.withPassword(request)
+	case w.Negotiates():
+		return w.withCookie(request)
+	case w.RequireKerberos && request.Method != http.MethodGet:
+		problem := request.URL.Host + " does not ask for Kerberos, so the change would be made anonymously"
+		return nil, &Error{problem, "set hadoop.http.authentication.type to kerberos there"}
+	}
+	response, denied, err := w.send(request, "", "")
+	if !denied || w.Kerberos == nil {
+		return response, err
+	}
+	if _, asked := challenge(response, "Negotiate"); !asked {
+		return response, nil
+	}
+	w.negotiates.Store(true)
+	return w.withCookie(request)
+}
+
+// send makes one attempt, with the header that carries secrets, and keeps those out of a refusal's text. It reports
+// whether the login was turned down, as against what was asked, for which Hadoop also answers 401.
+func (w *Web) send(request *http.Request, header, value string, secrets ...string) (response *http.Response, denied bool, err error) {
+	request = request.Clone(request.Context())
+	if request.GetBody != nil {
+		if request.Body, err = request.GetBody(); err != nil {
+			return nil, false, err
+		}
+	}
+	if header != "" {
+		request.Header.Set(header, value)
+	}
+	if response, err = w.Next.RoundTrip(request); err != nil || response.StatusCode < http.StatusBadRequest {
+		return response, false, err
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(io.LimitReader(response.Body, 64<<10)) // the status is the answer, even when the text is cut short
+	denied = response.StatusCode == http.StatusUnauthorized && !bytes.Contains(text, []byte(`"RemoteException"`))
+	for _, secret := range secrets {
+		if secret != "" {
+			text = bytes.ReplaceAll(text, []byte(secret), []byte("***"))
+		}
+	}
+	response.Body = io.NopCloser(bytes.NewReader(text))
+	return response, denied, nil
+}
+
+func (w *Web) withPassword(request *http.Request) (*http.Response, error) {
+	host := request.URL.Hostname()
+	if request.URL.Scheme != "https" && host != "localhost" && !net.ParseIP(host).IsLoopback() && !w.Basic.InClear {
+		return nil, &Error{"the password would go to " + request.URL.Host + " in the clear", "use its https:// address"}
+	}
+	if time.Since(time.Unix(0, w.passwordRefused.Load())) > passwordRest {
+		encoded := base64.StdEncoding.EncodeToString([]byte(w.Basic.User + ":" + w.Basic.Password))
+		response, denied, err := w.send(request, "Authorization", "Basic "+encoded, encoded, w.Basic.Password)
+		if !denied {
+			return response, err
+		}
+		w.passwordRefused.Store(time.Now().UnixNano())
+	}
+	return nil, &Error{request.URL.Host + " refused the password of " + w.Basic.User, "check the user and the password"}
+}
+
+func (w *Web) withCookie(request *http.Request) (*http.Response, error) {
+	principal, err := w.Kerberos.Principal()
+	if err != nil {
+		return nil, err
+	}
+	if kept := w.cookie.Load(); kept != nil && kept.principal == principal {
+		response, denied, err := w.send(request, "Cookie", cookieName+`="`+kept.value+`"`, kept.value)
+		if !denied {
+			return response, err
+		}
+		w.cookie.CompareAndSwap(kept, nil)
+	}
+	return w.withToken(request)
+}
+
+func (w *Web) withToken(request *http.Request) (*http.Response, error) {
+	security, token, err := w.Kerberos.Initiate(request.Context(), "HTTP/"+request.URL.Hostname())
+	if err != nil {
+		return nil, err
+	}
+	credentials := offer(token)
+	response, denied, err := w.send(request, "Authorization", "Negotiate "+credentials, credentials)
+	if err != nil {
+		return nil, err
+	}
+	answer, _ := challenge(response, "Negotiate")
+	if denied || response.StatusCode == http.StatusForbidden && answer == "" {
+		security.Refused()
+		return nil, refusedToken(request.URL.Host, security, response.Body)
+	}
+	// TLS has verified a server that offers no proof of its own. Without TLS, only a failure may lack one.
+	if answer != "" || response.TLS == nil && response.StatusCode < http.StatusBadRequest {
+		if err := security.Verify(answerIn(answer)); err != nil {
+			response.Body.Close()
+			return nil, err
+		}
+	}
+	for _, set := range response.Cookies() {
+		if set.Name == cookieName && set.Value != "" {
+			w.cookie.Store(&cookie{principal: security.Principal(), value: set.Value})
+		}
+	}
+	return response, nil
+}
+
+// refusedToken finds the reason in the title of Jetty's error page.
+func refusedToken(address string, security *Context, body io.Reader) error {
+	page, _ := io.ReadAll(body) // it is in memory
+	_, title, _ := strings.Cut(string(page), "<title>")
+	title, _, _ = strings.Cut(title, "</title>")
+	problem := address + " refused the Kerberos ticket of " + security.Principal()
+	if strings.Contains(title, "Clock skew") {
+		return &Error{problem + ", because their clocks are too far apart", SkewFix}
+	}
+	if _, reason, given := strings.Cut(title, "Mechanism level: "); given {
+		problem += ": " + api.CleanText(strings.TrimSuffix(reason[:min(len(reason), 200)], ")"))
+	}
+	return &Error{problem, "check that its keytab has the current key of " + security.service.String() + ", and that its auth_to_local rules know this user"}
+}

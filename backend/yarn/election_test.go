@@ -1,0 +1,67 @@
+package yarn_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"yarndeck/backend/federation"
+	"yarndeck/backend/yarn"
+)
+
+// setPeer makes the settings those of an HA group with other.
+func (r *replay) setPeer(other *replay) {
+	r.set("yarn.resourcemanager.ha.enabled", "true")
+	r.set("yarn.resourcemanager.ha.rm-ids", "own, other")
+	r.set("yarn.resourcemanager.ha.id", "own")
+	r.set("yarn.resourcemanager.webapp.address.other", other.Listener.Addr().String())
+}
+
+func TestALoneStandbyLeadsToItsPeerOnceThatTakesOver(t *testing.T) {
+	named, other := newReplay(t, "3.4.2", "east"), newReplay(t, "3.4.2", "west")
+	makeStandby(named, other.URL)
+	named.setPeer(other)
+	other.handle("info", func(w http.ResponseWriter, request *http.Request) {
+		other.play("info", "info")
+		answer(200, strings.Replace(other.recording("info"), `"ACTIVE"`, `"STANDBY"`, 1))(w, request)
+	})
+	if nodes := must(connect(t, named.URL, "").Nodes(patient(t)))(t); len(nodes) != 4 {
+		t.Errorf("got %d nodes", len(nodes))
+	}
+}
+
+func TestWritesAroundAFailoverAreNeverRepeated(t *testing.T) {
+	first, second := newReplay(t, "3.4.2", "east"), newReplay(t, "3.4.2", "east")
+	makeStandby(second, first.URL)
+	takeOver := func(r *replay, id string) {
+		r.edit("info", `"id":`, `"id":`+id)
+		r.handle("add-node-labels", answer(200, ""))
+	}
+	rm := connect(t, first.URL+","+second.URL, "")
+	must(rm.Status(patient(t)))(t)
+
+	first.handle("info", hang)
+	takeOver(second, "1")
+	var d differences
+	d.same("a write once the active has hung", rm.AddLabels(patient(t), gpu()), nil)
+	second.handle("add-node-labels", func(http.ResponseWriter, *http.Request) {
+		takeOver(first, "2")
+		panic(http.ErrAbortHandler)
+	})
+	wantFailure(t, rm.AddLabels(patient(t), gpu()), federation.ErrUnanswered, "no answer")
+	d.same("writes to the first", first.count("add-node-labels"), 0)
+	d.same("writes to the second", second.count("add-node-labels"), 2)
+	d.report(t)
+}
+
+func TestSiteAddressesAreUsedOnlyForThePeerThatTheyDescribe(t *testing.T) {
+	r, inSite, inConf := newReplay(t, "3.4.2", "east"), closedPort(t), closedPort(t)
+	r.set("yarn.resourcemanager.admin.address", inConf)
+	for web, want := range map[string]string{r.Listener.Addr().String(): inSite, "elsewhere:8088": inConf} {
+		rm := open(t, r.URL, yarn.Options{Site: lookUp(map[string]string{
+			"yarn.resourcemanager.ha.enabled": "true", "yarn.resourcemanager.ha.rm-ids": "a,b",
+			"yarn.resourcemanager.webapp.address.b": web, "yarn.resourcemanager.admin.address.b": inSite,
+		})})
+		wantFailure(t, rm.Refresh(patient(t), refreshQueues()), federation.ErrUnreachable, want+": connection refused; this change has no web form")
+	}
+}

@@ -1,0 +1,54 @@
+package fault
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+	"time"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/auth"
+)
+
+// TLS explains a failed handshake with address. It returns nil for any other error.
+func TLS(address string, err error) *auth.Error {
+	certificate := "the certificate of " + address
+	if _, ok := errors.AsType[x509.UnknownAuthorityError](err); ok {
+		return &auth.Error{Problem: certificate + " is signed by an unknown authority", Fix: "give that authority's certificate with --ca-file"}
+	}
+	if wrong, ok := errors.AsType[x509.HostnameError](err); ok {
+		if len(wrong.Certificate.DNSNames) == 0 {
+			return &auth.Error{Problem: certificate + " names no host", Fix: "issue it again with a subjectAltName"}
+		}
+		names := api.CleanText(strings.Join(wrong.Certificate.DNSNames, ", "))
+		return &auth.Error{Problem: fmt.Sprintf("%s is for %.200s, not %s", certificate, names, wrong.Host), Fix: "use a name that it has"}
+	}
+	if invalid, ok := errors.AsType[x509.CertificateInvalidError](err); ok && invalid.Reason == x509.Expired {
+		from, until := invalid.Cert.NotBefore.Format(time.DateOnly), invalid.Cert.NotAfter.Format(time.DateOnly)
+		return &auth.Error{Problem: fmt.Sprintf("%s is valid only from %s to %s", certificate, from, until), Fix: "renew it, or correct this machine's clock"}
+	}
+	if other, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return &auth.Error{Problem: certificate + " is not valid: " + api.CleanText(other.Err.Error()), Fix: "issue it again"}
+	}
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		return &auth.Error{Problem: address + " does not speak TLS", Fix: "check the port, and whether it needs http://"}
+	}
+	if alert, ok := errors.AsType[*net.OpError](err); ok && alert.Op == "remote error" {
+		return refusedHandshake(address, strings.TrimPrefix(alert.Err.Error(), "tls: "))
+	}
+	return nil
+}
+
+// refusedHandshake returns nil for an alert that may come after a request was taken.
+func refusedHandshake(address, alert string) *auth.Error {
+	switch {
+	case strings.Contains(alert, "certificate"):
+		return &auth.Error{Problem: address + " wants a client certificate that it trusts (" + alert + ")", Fix: "give one, with its key"}
+	case alert == "handshake failure", strings.Contains(alert, "protocol version"):
+		return &auth.Error{Problem: address + " refused the TLS handshake (" + alert + ")", Fix: "check that it has TLS 1.2 or later with ECDHE, and whether it wants a client certificate"}
+	}
+	return nil
+}

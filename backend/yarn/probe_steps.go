@@ -1,0 +1,204 @@
+package yarn
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"yarndeck/backend/yarn/auth"
+	"yarndeck/backend/yarn/internal/fault"
+	"yarndeck/backend/yarn/ipc"
+	"yarndeck/backend/yarn/rest"
+)
+
+// probe is the walk of one peer. Each step leaves what later ones need.
+type probe struct {
+	*session
+	steps []Step
+
+	proxy     *url.URL
+	handshake *tls.ConnectionState
+	tlsErr    *auth.Error
+	// skew is how far the peer's clock is ahead, or nil if it does not tell the time.
+	skew    *time.Duration
+	skewErr *auth.Error
+	infoErr error
+	// answered says that the peer is a ResourceManager.
+	answered, standby bool
+	adminPort         Step
+}
+
+func (p *probe) lookUp(ctx context.Context) Step {
+	var err error
+	if p.proxy, err = p.connector.proxies.forWeb(p.base); err != nil {
+		return broken(err, "")
+	}
+	if p.proxy != nil {
+		return skipped("left to the proxy " + p.proxy.Host)
+	}
+	addresses, err := net.DefaultResolver.LookupHost(ctx, p.web.Hostname())
+	if err != nil {
+		return broken(fault.Unsent(p.web.Hostname(), err), "check the spelling, and this machine's DNS or /etc/hosts")
+	}
+	return passed(strings.Join(addresses, ", "))
+}
+
+// connect makes a request with no login. Any answer will do.
+func (p *probe) connect(ctx context.Context) Step {
+	fix, detail := "check that the ResourceManager runs and has this web port, and any firewall on the way", "direct"
+	if p.proxy != nil {
+		fix, detail = "check the proxy "+p.proxy.Host+", or add this host to NO_PROXY", "through the proxy "+p.proxy.Host
+	}
+	response, err := p.knock(ctx, p.connector)
+	if files, ok := errors.AsType[*auth.Error](err); ok {
+		p.tlsErr = files
+		return skipped("waits for TLS")
+	}
+	if err != nil {
+		if p.tlsErr = fault.TLS(p.web.Address(), err); p.tlsErr != nil {
+			return passed(detail)
+		}
+		return broken(fault.Unsent(p.web.Address(), err), fix)
+	}
+	if code := response.StatusCode; p.proxy != nil && (code == http.StatusProxyAuthRequired || code == http.StatusBadGateway) {
+		return broken(fmt.Errorf("the proxy answered HTTP %d %s", code, http.StatusText(code)), fix)
+	}
+	p.handshake = response.TLS
+	return passed(detail)
+}
+
+// knock returns a response without its body, and notes the time that it tells.
+func (p *probe) knock(ctx context.Context, transport http.RoundTripper) (*http.Response, error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.web.Locate(clusterPath+"info", nil), nil)
+	if err != nil {
+		return nil, err
+	}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
+		p.skew = new(time.Until(date).Truncate(time.Second))
+	}
+	return response, response.Body.Close()
+}
+
+func (p *probe) checkTLS(context.Context) Step {
+	switch {
+	case p.tlsErr != nil:
+		return broken(p.tlsErr, "")
+	case p.handshake == nil:
+		return skipped("plain HTTP")
+	}
+	until := p.handshake.PeerCertificates[0].NotAfter.Format(time.DateOnly)
+	return passed(tls.VersionName(p.handshake.Version) + ", with a verified certificate that is valid until " + until)
+}
+
+func (p *probe) skewed() bool { return p.skew != nil && p.skew.Abs() > auth.MaxSkew }
+
+func (p *probe) logIn(ctx context.Context) Step {
+	_, p.infoErr = p.identify(ctx)
+	login, noLogin := errors.AsType[*auth.Error](p.infoErr)
+	status, refused := errors.AsType[*rest.StatusError](p.infoErr)
+	switch {
+	case noLogin && (login.Fix == auth.SkewFix || p.Negotiates() && p.skewed()):
+		p.skewErr = login
+		return skipped("waits for clock skew")
+	case noLogin, refused && (status.Code == http.StatusUnauthorized || status.Code == http.StatusForbidden):
+		return broken(p.infoErr, "give the login that it asks for: a gateway's user and password, or a Kerberos ticket")
+	case p.Basic.User != "":
+		return passed("the password of " + p.Basic.User)
+	case p.Negotiates() && fault.Silent(p.infoErr) && !errors.Is(p.infoErr, rest.ErrStandby):
+		return broken(p.infoErr, "check that the address is that of the ResourceManager itself")
+	case p.Negotiates():
+		principal, err := p.Kerberos.Principal()
+		if err != nil {
+			return broken(err, "")
+		}
+		return passed("Kerberos, as " + principal)
+	case p.RequireKerberos:
+		return skipped("the web port asks for no login, so no change is sent to it")
+	}
+	return passed("simple authentication, as " + p.user)
+}
+
+func (p *probe) checkClock(ctx context.Context) Step {
+	if p.skew == nil && p.skewErr == nil {
+		_, _ = p.knock(ctx, p.Port) // Hadoop tells the time only after a login; a failure leaves it unknown
+	}
+	switch {
+	case p.skewed():
+		return broken(fmt.Errorf("the clocks are %s apart, and Kerberos allows %s", p.skew.Abs(), auth.MaxSkew), auth.SkewFix)
+	case p.skewErr != nil:
+		return broken(p.skewErr, "")
+	case p.skew == nil:
+		return skipped("the server does not tell the time")
+	}
+	return passed(fmt.Sprintf("within %s", p.skew.Abs()+time.Second))
+}
+
+func (p *probe) checkRole(context.Context) Step {
+	p.standby = errors.Is(p.infoErr, rest.ErrStandby)
+	p.answered = p.standby || p.infoErr == nil
+	if p.standby {
+		return passed("standby")
+	}
+	if !p.answered {
+		return broken(p.infoErr, "give the web address of a running ResourceManager")
+	}
+	info, _ := p.info.peek()
+	return passed("active, Hadoop " + string(info.Version))
+}
+
+// checkRights asks the admin port, where even a call that changes nothing is for administrators alone.
+func (p *probe) checkRights(ctx context.Context) Step {
+	if !p.standby {
+		if _, err := p.metrics(ctx); err != nil {
+			return broken(err, "ask for access to the ResourceManager's web services")
+		}
+	}
+	var err error
+	p.adminPort, err = p.tryPort(ctx, adminAddressKey, ipc.Server.TryAdmin, "refreshes need it")
+	if refusal, ok := errors.AsType[*ipc.RemoteError](err); ok && refusal.Denied() {
+		return broken(errors.New("may read, but is not an administrator"), "to make changes, add this user to yarn.admin.acl, or log in as one who is there")
+	}
+	if p.adminPort.Verdict != Passed {
+		return skipped("may read; only the admin port tells who may make changes")
+	}
+	return passed("an administrator")
+}
+
+func (p *probe) tryAdminPort(context.Context) Step { return p.adminPort }
+
+func (p *probe) tryClientPort(ctx context.Context) Step {
+	if p.standby {
+		return skipped("a standby has none")
+	}
+	step, _ := p.tryPort(ctx, clientAddressKey, ipc.Server.TryClient, "Fair weights and queue rights need it")
+	return step
+}
+
+// tryPort also returns the cause of a failed step.
+func (p *probe) tryPort(ctx context.Context, key string, try func(ipc.Server, context.Context) (string, error), use string) (Step, error) {
+	if p.web.Gateway() {
+		return skipped("a gateway passes only REST; " + use), nil
+	}
+	server, err := p.rpcServer(ctx, key)
+	if err != nil {
+		return broken(err, "give site files that have this peer's web address and "+key+"; "+use), err
+	}
+	login, err := try(server, ctx)
+	if _, refused := errors.AsType[*ipc.RemoteError](err); refused {
+		return broken(err, "check "+key+", and the protocol's ACL in hadoop-policy.xml; "+use), err
+	}
+	if err != nil {
+		return broken(err, "open "+server.Address+" to this machine, or set ALL_PROXY to a SOCKS proxy that reaches it; "+use), err
+	}
+	return passed(server.Address + ", " + login), nil
+}
