@@ -104,6 +104,20 @@ func TestOldDiagnosticsAreNotBelieved(t *testing.T) {
 	}
 }
 
+func TestCapacityThatReportsNoLimitOnApplications(t *testing.T) {
+	c := idle("west")
+	for _, q := range c.Queues {
+		q.Scheduler, q.RunnableApps = api.Scheduler_SCHEDULER_CAPACITY, new(int64(1))
+	}
+	c.Apps = []*api.App{running("first", "root.a", 1, 0), running("second", "root.a", 0, 1)}
+	for user, cause := range map[string]string{"ann": userApps, "bob": queueApps} {
+		c.Apps[1].State, c.Apps[1].User = api.AppAccepted, user
+		if wait := Waits(c)[0]; wait.Cause != cause || !wait.Inferred || !strings.Contains(wait.Explanation, "root.a.max-parallel-apps") {
+			t.Errorf("for %s, got %v", user, wait)
+		}
+	}
+}
+
 func TestRoomAgreesWithTryingEveryNode(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	fits := func(size *api.Resource, mb, cores int64) bool { return size.MemoryMb <= mb && size.Vcores <= cores }

@@ -51,6 +51,9 @@ type story struct {
 }
 
 func play(t *testing.T, member, script string, options lab.Options) {
+	if !strings.HasPrefix(lab.Version(), "3.4.") {
+		t.Skip("other versions place these workloads differently, so the answers hold for Hadoop 3.4 only")
+	}
 	options.Members, options.Idle = []string{member}, true
 	options.YarnSite = []string{
 		"yarn.resourcemanager.reservation-system.enable=false",
