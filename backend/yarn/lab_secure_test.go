@@ -45,7 +45,7 @@ func (s secured) siteWith(admin, principal string) func(string) string {
 
 func TestLabKerberosAtAuthentication(t *testing.T) {
 	s := secured{lab.NewSecured(t, lab.Security{
-		CoreSite: []string{"hadoop.proxyuser.admin.hosts=*", "hadoop.proxyuser.admin.users=alice"},
+		CoreSite: []string{"hadoop.proxyuser.admin.hosts=*", "hadoop.proxyuser.admin.users=alice", "hadoop.http.authentication.token.validity=2"},
 	})}
 	s.testLevel(t, auth.Authentication)
 	t.Run("rights", s.testRights)
@@ -140,7 +140,7 @@ func (s secured) testRenewal(t *testing.T) {
 	check(t, s.Run("admin", "kadmin.local", "ktadd", "-k", s.File("brief.keytab"), "admin/brief"))
 	rm := open(t, s.URL("east"), s.keyed("brief"))
 	lab.Await(t, func() error {
-		check(t, rm.Refresh(patient(t), refreshQueues()))
+		check(t, errors.Join(rm.Refresh(patient(t), refreshQueues()), failed(rm.Status(patient(t)))))
 		if logins := bytes.Count(must(os.ReadFile(s.File("log")))(t), []byte("}, admin/brief@LAB.TEST for krbtgt")); logins < 3 {
 			return fmt.Errorf("%d logins", logins)
 		}
@@ -186,6 +186,10 @@ func (s secured) testImpostors(t *testing.T) {
 	echoing.Start()
 	wantFailure(t, status(echoing.URL), nil, "Negotiate ***")
 
+	skewed := afterChallenge(answer(http.StatusForbidden, `{"message":"GSSException: Failure unspecified (Mechanism level: Clock skew too great (37))"}`))
+	skewed.Start()
+	wantProbe(t, open(t, strings.Replace(skewed.URL, "127.0.0.1", "localhost", 1), s.cached("admin")), "clock skew", "NTP")
+
 	redirecting := afterChallenge(func(w http.ResponseWriter, request *http.Request) {
 		http.Redirect(w, request, stranger.URL+request.URL.Path, http.StatusTemporaryRedirect)
 	})
@@ -217,7 +221,7 @@ func (s secured) testProbe(t *testing.T) {
 	wantProbe(t, open(t, address, options), "client port", "check yarn.resourcemanager.address")
 
 	check(t, s.Run("admin", "kadmin.local", "cpw", "-randkey", "HTTP/localhost"))
-	wantProbe(t, open(t, address, s.cached("admin")), "login", "the current key of HTTP/localhost")
+	wantProbe(t, open(t, address, s.cached("admin")), "login", "ticket of admin@LAB.TEST: Checksum failed; check that its keytab")
 	check(t, s.Stop("kdc"))
 	wantProbe(t, open(t, address, s.cached("admin")), "login", "cannot reach a KDC of LAB.TEST")
 }

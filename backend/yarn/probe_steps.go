@@ -55,7 +55,7 @@ func (p *probe) connect(ctx context.Context) Step {
 	if p.proxy != nil {
 		fix, detail = "check the proxy "+p.proxy.Host+", or add this host to NO_PROXY", "through the proxy "+p.proxy.Host
 	}
-	response, err := p.knock(ctx, p.connector)
+	code, err := p.knock(ctx, p.connector)
 	if files, ok := errors.AsType[*auth.Error](err); ok {
 		p.tlsErr = files
 		return skipped("waits for TLS")
@@ -66,27 +66,27 @@ func (p *probe) connect(ctx context.Context) Step {
 		}
 		return broken(fault.Unsent(p.web.Address(), err), fix)
 	}
-	if code := response.StatusCode; p.proxy != nil && (code == http.StatusProxyAuthRequired || code == http.StatusBadGateway) {
+	if p.proxy != nil && (code == http.StatusProxyAuthRequired || code == http.StatusBadGateway) {
 		return broken(fmt.Errorf("the proxy answered HTTP %d %s", code, http.StatusText(code)), fix)
 	}
-	p.handshake = response.TLS
 	return passed(detail)
 }
 
-// knock returns a response without its body, and notes the time that it tells.
-func (p *probe) knock(ctx context.Context, transport http.RoundTripper) (*http.Response, error) {
+// knock returns the status of one request, and notes its handshake and the time that it tells.
+func (p *probe) knock(ctx context.Context, transport http.RoundTripper) (code int, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, p.web.Locate(clusterPath+"info", nil), nil)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	response, err := transport.RoundTrip(request)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	if date, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 		p.skew = new(time.Until(date).Truncate(time.Second))
 	}
-	return response, response.Body.Close()
+	p.handshake = response.TLS
+	return response.StatusCode, response.Body.Close()
 }
 
 func (p *probe) checkTLS(context.Context) Step {

@@ -37,9 +37,10 @@ func parseKeytab(data []byte, wanted string) (*identity, error) {
 		case len(kept) > 0 && name != who.name:
 			return nil, fmt.Errorf("holds both %s and %s, so --principal must choose", who.name, name)
 		case len(kept) == 0 || entry.KVNO > kept[0].KVNO:
-			who.name, who.keys.Entries = name, append(kept[:0], entry)
+			who.name, who.keys.Entries = name, nil
+			fallthrough
 		case entry.KVNO == kept[0].KVNO:
-			who.keys.Entries = append(kept, entry)
+			who.keys.Entries = append(who.keys.Entries, entry)
 		}
 	}
 	if len(who.keys.Entries) == 0 {

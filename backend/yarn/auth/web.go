@@ -3,6 +3,7 @@ package auth
 import (
 	"bytes"
 	"encoding/base64"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -156,17 +157,19 @@ func (w *Web) withToken(request *http.Request) (*http.Response, error) {
 	return response, nil
 }
 
-// refusedToken finds the reason in the title of Jetty's error page.
+// refusedToken finds Java's reason in Jetty's error page, which may be HTML or JSON.
 func refusedToken(address string, security *Context, body io.Reader) error {
 	page, _ := io.ReadAll(body) // it is in memory
-	_, title, _ := strings.Cut(string(page), "<title>")
-	title, _, _ = strings.Cut(title, "</title>")
+	_, reason, _ := strings.Cut(string(page), "Mechanism level: ")
+	if end := strings.IndexAny(reason, "()<\"\n"); end >= 0 {
+		reason = reason[:end]
+	}
 	problem := address + " refused the Kerberos ticket of " + security.Principal()
-	if strings.Contains(title, "Clock skew") {
+	if strings.HasPrefix(reason, "Clock skew") {
 		return &Error{problem + ", because their clocks are too far apart", SkewFix}
 	}
-	if _, reason, given := strings.Cut(title, "Mechanism level: "); given {
-		problem += ": " + api.CleanText(strings.TrimSuffix(reason[:min(len(reason), 200)], ")"))
+	if reason != "" {
+		problem += fmt.Sprintf(": %.200s", api.CleanText(strings.TrimSpace(reason)))
 	}
 	return &Error{problem, "check that its keytab has the current key of " + security.service.String() + ", and that its auth_to_local rules know this user"}
 }

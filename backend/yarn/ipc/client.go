@@ -76,15 +76,15 @@ func (s Server) connect(ctx context.Context, protocol string) (*conn, error) {
 }
 
 func (s Server) userInfo(security *auth.Context) message {
-	const effective, real = 1, 2
+	const effectiveUser, realUser = 1, 2
 	if security == nil {
-		return message{}.text(effective, cmp.Or(s.ActAs, s.User))
+		return message{}.text(effectiveUser, cmp.Or(s.ActAs, s.User))
 	}
 	self := security.Principal()
 	if short := self[:max(0, strings.IndexAny(self, "/@"))]; s.ActAs == "" || s.ActAs == self || s.ActAs == short {
-		return message{}.text(effective, self)
+		return message{}.text(effectiveUser, self)
 	}
-	return message{}.text(effective, s.ActAs).text(real, self)
+	return message{}.text(effectiveUser, s.ActAs).text(realUser, self)
 }
 
 // interruptOn makes reads and writes fail once ctx ends, until stop is called.
