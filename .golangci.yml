@@ -94,6 +94,7 @@ linters:
             - yarndeck/backend/federation
             - yarndeck/backend/store
             - yarndeck/backend/embedded
+            - yarndeck/backend/internal/yamlfile
             - yarndeck/backend/fairshare
             - yarndeck/backend/allocfile
             - yarndeck/backend/labels

@@ -14,6 +14,7 @@ import (
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
+	"yarndeck/backend/internal/yamlfile"
 	"yarndeck/backend/store"
 )
 
@@ -157,7 +158,7 @@ func (f *Federation) Members(context.Context) ([]federation.Listing, error) {
 // SetCondition implements federation.Stage. A condition is not stored.
 func (f *Federation) SetCondition(id string, condition api.Condition) error {
 	if api.Word(condition) == "" {
-		return errors.New("no condition is given" + suggest("", api.Words[api.Condition]()))
+		return errors.New("no condition is given" + yamlfile.Suggest("", api.Words[api.Condition]()))
 	}
 	var ids []string
 	for _, m := range f.members {
@@ -167,5 +168,5 @@ func (f *Federation) SetCondition(id string, condition api.Condition) error {
 		}
 		ids = append(ids, m.spec.id)
 	}
-	return fmt.Errorf("there is no sub-cluster %q%s", id, suggest(id, ids))
+	return fmt.Errorf("there is no sub-cluster %q%s", id, yamlfile.Suggest(id, ids))
 }

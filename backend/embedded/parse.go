@@ -9,6 +9,7 @@ import (
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/embedded/stored"
+	"yarndeck/backend/internal/yamlfile"
 )
 
 const (
@@ -33,92 +34,92 @@ type hostPlace struct {
 
 // ParseScenario reads a scenario file. The error is one line, which names the file and the line at fault.
 func ParseScenario(name string, data []byte) (*Scenario, error) {
-	root, err := readDocument(name, data)
+	root, err := yamlfile.Format{Noun: "scenario", MaxBytes: maxScenarioBytes, MaxExpandedBytes: maxExpandedBytes}.Read(name, data)
 	if err != nil {
 		return nil, err
 	}
 	// A later version may have other keys, so the version is the first thing to be refused.
-	version := record{value: root, entries: root.pairs()}.get("version").required()
-	if text := version.text(scenarioVersion); text != scenarioVersion {
-		version.failf("this is version %.20q, and this yarndeck reads version %s", text, scenarioVersion)
+	version := root.Fields().Get("version").Required()
+	if text := version.Text(scenarioVersion); text != scenarioVersion {
+		version.Failf("this is version %.20q, and this yarndeck reads version %s", text, scenarioVersion)
 	}
-	top := root.record("version", "seed", "warm_up", "users", "sub_clusters", "routing", "workload")
+	top := root.Record("version", "seed", "warm_up", "users", "sub_clusters", "routing", "workload")
 	p := parser{hosts: map[string]hostPlace{}, files: map[string]allocations{}, Scenario: &Scenario{
-		seed:     uint64(top.get("seed").integer(1, 0, math.MaxInt32)),
-		warmUp:   top.get("warm_up").duration(maxWarmUp),
+		seed:     uint64(top.Get("seed").Integer(1, 0, math.MaxInt32)),
+		warmUp:   top.Get("warm_up").Duration(maxWarmUp),
 		groups:   map[string][]string{},
 		policies: map[string]*stored.Policy{},
 	}}
-	for _, user := range top.get("users").pairs() {
-		p.groups[user.key] = texts(user)
+	for _, user := range top.Get("users").Pairs() {
+		p.groups[user.Key] = texts(user)
 	}
-	clusters := top.get("sub_clusters").required()
-	for _, entry := range clusters.list() {
+	clusters := top.Get("sub_clusters").Required()
+	for _, entry := range clusters.List() {
 		p.clusters = append(p.clusters, p.cluster(entry))
 	}
 	if len(p.clusters) == 0 {
-		clusters.failf("sub_clusters is empty")
+		clusters.Failf("sub_clusters is empty")
 	}
-	for _, queue := range top.get("routing").pairs() {
-		p.policies[queue.key] = p.policy(queue)
+	for _, queue := range top.Get("routing").Pairs() {
+		p.policies[queue.Key] = p.policy(queue)
 	}
-	for _, entry := range top.get("workload").list() {
+	for _, entry := range top.Get("workload").List() {
 		p.jobs = append(p.jobs, p.job(entry))
 	}
-	if root.doc.err != nil {
-		return nil, root.doc.err
+	if root.Err() != nil {
+		return nil, root.Err()
 	}
-	p.key = fmt.Sprintf("file-%.6x", root.doc.digest.Sum(nil))
+	p.key = fmt.Sprintf("file-%.6x", root.Digest())
 	return p.Scenario, nil
 }
 
-func texts(list value) (all []string) {
-	for _, item := range list.list() {
-		all = append(all, item.text(""))
+func texts(list yamlfile.Value) (all []string) {
+	for _, item := range list.List() {
+		all = append(all, item.Text(""))
 	}
 	return all
 }
 
-func withinLimit(at value, total, limit int, noun string) {
+func withinLimit(at yamlfile.Value, total, limit int, noun string) {
 	if total > limit {
-		at.failf("the scenario is over the limit of %s", api.Count(limit, noun))
+		at.Failf("the scenario is over the limit of %s", api.Count(limit, noun))
 	}
 }
 
 // home returns the index of the sub-cluster with this id.
-func (p *parser) home(at value, id string) int {
+func (p *parser) home(at yamlfile.Value, id string) int {
 	index := slices.Index(p.ids, id)
 	if index < 0 {
-		at.failf("there is no sub-cluster %q%s", id, suggest(id, p.ids))
+		at.Failf("there is no sub-cluster %q%s", id, yamlfile.Suggest(id, p.ids))
 	}
 	return index
 }
 
-func (p *parser) job(entry value) *job {
-	r := entry.record("names", "user", "queue", "type", "on", "reservation", "copies", "containers", "memory", "vcores",
+func (p *parser) job(entry yamlfile.Value) *job {
+	r := entry.Record("names", "user", "queue", "type", "on", "reservation", "copies", "containers", "memory", "vcores",
 		"duration", "pause", "failure_percent")
 	j := &job{
-		names:          texts(r.get("names").required()),
-		user:           r.get("user").required().text(""),
-		queue:          r.get("queue").text("default"),
-		kind:           r.get("type").text("MAPREDUCE"),
-		reservation:    r.get("reservation").text(""),
+		names:          texts(r.Get("names").Required()),
+		user:           r.Get("user").Required().Text(""),
+		queue:          r.Get("queue").Text("default"),
+		kind:           r.Get("type").Text("MAPREDUCE"),
+		reservation:    r.Get("reservation").Text(""),
 		home:           routed,
-		copies:         r.get("copies").integer(1, 1, maxApps),
-		containers:     r.get("containers").integer(1, 1, 100_000),
+		copies:         r.Get("copies").Integer(1, 1, maxApps),
+		containers:     r.Get("containers").Integer(1, 1, 100_000),
 		container:      readSize(r, size{memory: 1024, vcores: 1}),
-		duration:       r.get("duration").duration(day),
-		pause:          r.get("pause").duration(day),
-		failurePercent: r.get("failure_percent").integer(0, 0, 100),
+		duration:       r.Get("duration").Duration(day),
+		pause:          r.Get("pause").Duration(day),
+		failurePercent: r.Get("failure_percent").Integer(0, 0, 100),
 	}
 	if len(j.names) == 0 {
-		r.get("names").failf("names is empty")
+		r.Get("names").Failf("names is empty")
 	}
-	if on := r.get("on"); on.present() {
-		j.home = p.home(on, on.text(""))
+	if on := r.Get("on"); on.Present() {
+		j.home = p.home(on, on.Text(""))
 	}
 	if j.reservation != "" {
-		p.checkReservation(r.get("reservation"), j)
+		p.checkReservation(r.Get("reservation"), j)
 	}
 	p.apps += j.copies
 	p.containers += j.copies * j.containers
@@ -127,9 +128,9 @@ func (p *parser) job(entry value) *job {
 	return j
 }
 
-func (p *parser) checkReservation(at value, j *job) {
+func (p *parser) checkReservation(at yamlfile.Value, j *job) {
 	if j.home == routed {
-		at.failf(`a job with a reservation needs "on", the sub-cluster that holds it`)
+		at.Failf(`a job with a reservation needs "on", the sub-cluster that holds it`)
 		return
 	}
 	var names []string
@@ -137,18 +138,18 @@ func (p *parser) checkReservation(at value, j *job) {
 		names = append(names, b.name)
 	}
 	if !slices.Contains(names, j.reservation) {
-		at.failf("%s has no reservation %q%s", p.ids[j.home], j.reservation, suggest(j.reservation, names))
+		at.Failf("%s has no reservation %q%s", p.ids[j.home], j.reservation, yamlfile.Suggest(j.reservation, names))
 	}
 }
 
-func readSize(r record, fallback size) size {
+func readSize(r yamlfile.Record, fallback size) size {
 	const mostMemory = 1 << 30
 	return size{
-		memory: scalar(r.get("memory"), fallback.memory, "a size such as 512m or 64g, up to 1p", func(text string) (int64, bool) {
+		memory: yamlfile.Scalar(r.Get("memory"), fallback.memory, "a size such as 512m or 64g, up to 1p", func(text string) (int64, bool) {
 			mb, err := api.ParseMemory(text)
 			return mb, err == nil && 0 < mb && mb <= mostMemory
 		}),
-		vcores: int64(r.get("vcores").integer(int(fallback.vcores), 1, 4096)),
+		vcores: int64(r.Get("vcores").Integer(int(fallback.vcores), 1, 4096)),
 	}
 }
 

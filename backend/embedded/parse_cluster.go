@@ -6,58 +6,57 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"yarndeck/backend/allocfile"
 	"yarndeck/backend/api"
 	"yarndeck/backend/embedded/stored"
 	"yarndeck/backend/fairshare"
+	"yarndeck/backend/internal/yamlfile"
 	"yarndeck/backend/labels"
 )
 
-func (p *parser) cluster(entry value) *clusterSpec {
-	r := entry.record("id", "state", "label_mode", "condition", "latency", "labels", "nodes", "faults", "allocations", "reservations")
+func (p *parser) cluster(entry yamlfile.Value) *clusterSpec {
+	r := entry.Record("id", "state", "label_mode", "condition", "latency", "labels", "nodes", "faults", "allocations", "reservations")
 	spec := &clusterSpec{
-		id: p.id(r.get("id").required()),
-		state: r.get("state").choice(api.MemberRunning, "SC_NEW", "SC_UNHEALTHY", "SC_DECOMMISSIONING", "SC_DECOMMISSIONED",
+		id: p.id(r.Get("id").Required()),
+		state: r.Get("state").Choice(api.MemberRunning, "SC_NEW", "SC_UNHEALTHY", "SC_DECOMMISSIONING", "SC_DECOMMISSIONED",
 			"SC_LOST", "SC_UNREGISTERED"),
-		labelMode:   enum(r.get("label_mode"), api.LabelMode_LABEL_MODE_CENTRALIZED),
-		condition:   enum(r.get("condition"), api.Condition_CONDITION_WELL),
-		latency:     r.get("latency").duration(time.Hour),
+		labelMode:   yamlfile.Enum(r.Get("label_mode"), api.LabelMode_LABEL_MODE_CENTRALIZED),
+		condition:   yamlfile.Enum(r.Get("condition"), api.Condition_CONDITION_WELL),
+		latency:     r.Get("latency").Duration(time.Hour),
 		labels:      &stored.Labels{},
-		allocations: p.allocations(r.get("allocations")),
+		allocations: p.allocations(r.Get("allocations")),
 	}
 	manager := labels.NewManager(spec.labelMode)
-	for _, label := range r.get("labels").pairs() {
-		defined := &api.Label{Name: label.key, Exclusive: label.choice("exclusive", "shared") == "exclusive"}
-		label.check(refusal(manager.AddLabels([]*api.Label{defined})))
+	for _, label := range r.Get("labels").Pairs() {
+		defined := &api.Label{Name: label.Key, Exclusive: label.Choice("exclusive", "shared") == "exclusive"}
+		label.Check(refusal(manager.AddLabels([]*api.Label{defined})))
 	}
 	spec.labels.Defined = manager.Book().Labels
-	for _, group := range r.get("nodes").list() {
+	for _, group := range r.Get("nodes").List() {
 		p.nodeGroup(spec, group)
 	}
-	p.faults(spec, r.get("faults").list())
-	for _, entry := range r.get("reservations").list() {
+	p.faults(spec, r.Get("faults").List())
+	for _, entry := range r.Get("reservations").List() {
 		spec.bookings = append(spec.bookings, p.booking(spec, entry))
 	}
 	return spec
 }
 
-func (p *parser) id(v value) string {
-	id := v.text("")
+func (p *parser) id(v yamlfile.Value) string {
+	id := v.Text("")
 	// Ids name folders, and some file systems ignore case.
 	if slices.ContainsFunc(p.ids, func(other string) bool { return strings.EqualFold(other, id) }) {
-		v.failf("there are two sub-clusters named %s", id)
+		v.Failf("there are two sub-clusters named %s", id)
 	} else if !plainName(id) {
-		v.failf("%.60q is not an id: use letters, digits, -, _ and inner dots", id)
+		v.Failf("%.60q is not an id: use letters, digits, -, _ and inner dots", id)
 	}
 	p.ids = append(p.ids, id)
 	withinLimit(v, len(p.ids), maxSubClusters, "sub-cluster")
 	return id
 }
 
-func (p *parser) allocations(v value) allocations {
-	text := v.raw()
+func (p *parser) allocations(v yamlfile.Value) allocations {
+	text := v.Raw()
 	if text == "" {
 		text = "<allocations>\n</allocations>\n"
 	}
@@ -65,10 +64,12 @@ func (p *parser) allocations(v value) allocations {
 	if !known {
 		var err error
 		if file, err = readAllocations([]byte(text)); err != nil {
-			if finding, found := errors.AsType[*allocfile.Finding](err); found && v.node.Style&yaml.LiteralStyle != 0 {
-				v.line, err = v.node.Line+finding.Line, errors.New(finding.Message)
+			if finding, found := errors.AsType[*allocfile.Finding](err); found {
+				if line, inBlock := v.BlockLine(finding.Line); inBlock {
+					v.Line, err = line, errors.New(finding.Message)
+				}
 			}
-			v.check(err)
+			v.Check(err)
 			return file
 		}
 		p.files[text] = file
@@ -78,24 +79,24 @@ func (p *parser) allocations(v value) allocations {
 	return file
 }
 
-func (p *parser) nodeGroup(spec *clusterSpec, entry value) {
-	r := entry.record("hosts", "rack", "memory", "vcores", "label", "host_label")
-	pattern, rack, total := r.get("hosts").required(), r.get("rack").text("/default-rack"), readSize(r, size{memory: 65536, vcores: 16})
-	hosts, err := expandHosts(pattern.text(""), maxNodes-len(p.hosts))
-	pattern.check(err)
+func (p *parser) nodeGroup(spec *clusterSpec, entry yamlfile.Value) {
+	r := entry.Record("hosts", "rack", "memory", "vcores", "label", "host_label")
+	pattern, rack, total := r.Get("hosts").Required(), r.Get("rack").Text("/default-rack"), readSize(r, size{memory: 65536, vcores: 16})
+	hosts, err := expandHosts(pattern.Text(""), maxNodes-len(p.hosts))
+	pattern.Check(err)
 	for _, host := range hosts {
 		if _, taken := p.hosts[host]; taken {
-			pattern.failf("the host %s is listed twice", host)
+			pattern.Failf("the host %s is listed twice", host)
 		}
 		p.hosts[host] = hostPlace{spec, len(spec.nodes)}
 		spec.nodes = append(spec.nodes, nodeSpec{host: host, rack: rack, total: total})
 	}
-	assignLabel(spec, r.get("host_label"), hosts, 0)
-	assignLabel(spec, r.get("label"), hosts, nodePort)
+	assignLabel(spec, r.Get("host_label"), hosts, 0)
+	assignLabel(spec, r.Get("label"), hosts, nodePort)
 }
 
-func assignLabel(spec *clusterSpec, v value, hosts []string, port int32) {
-	label := v.text("")
+func assignLabel(spec *clusterSpec, v yamlfile.Value, hosts []string, port int32) {
+	label := v.Text("")
 	if label == "" {
 		return
 	}
@@ -104,27 +105,27 @@ func assignLabel(spec *clusterSpec, v value, hosts []string, port int32) {
 		defined = append(defined, l.Name)
 	}
 	if !slices.Contains(defined, label) {
-		v.failf("%.60q is not among the labels of %s%s", label, spec.id, suggest(label, defined))
+		v.Failf("%.60q is not among the labels of %s%s", label, spec.id, yamlfile.Suggest(label, defined))
 	}
 	for _, host := range hosts {
 		spec.labels.Assignments = append(spec.labels.Assignments, &api.Assignment{Host: host, Port: port, Label: label})
 	}
 }
 
-func (p *parser) faults(spec *clusterSpec, entries []value) {
+func (p *parser) faults(spec *clusterSpec, entries []yamlfile.Value) {
 	for _, entry := range entries {
-		r := entry.record("hosts", "state", "report")
-		pattern := r.get("hosts").required()
-		f := &fault{state: r.get("state").choice(api.NodeUnhealthy, api.NodeLost), report: r.get("report").text("")}
-		hosts, err := expandHosts(pattern.text(""), maxNodes)
-		pattern.check(err)
+		r := entry.Record("hosts", "state", "report")
+		pattern := r.Get("hosts").Required()
+		f := &fault{state: r.Get("state").Choice(api.NodeUnhealthy, api.NodeLost), report: r.Get("report").Text("")}
+		hosts, err := expandHosts(pattern.Text(""), maxNodes)
+		pattern.Check(err)
 		for _, host := range hosts {
 			switch place := p.hosts[host]; {
 			case place.cluster != spec:
-				pattern.failf("%s has no host %s", spec.id, host)
+				pattern.Failf("%s has no host %s", spec.id, host)
 				return
 			case spec.nodes[place.index].fault != nil:
-				pattern.failf("the host %s has two faults", host)
+				pattern.Failf("the host %s has two faults", host)
 				return
 			default:
 				spec.nodes[place.index].fault = f
@@ -133,27 +134,27 @@ func (p *parser) faults(spec *clusterSpec, entries []value) {
 	}
 }
 
-func (p *parser) booking(spec *clusterSpec, entry value) booking {
-	r := entry.record("name", "user", "queue", "at", "for", "containers", "memory", "vcores")
+func (p *parser) booking(spec *clusterSpec, entry yamlfile.Value) booking {
+	r := entry.Record("name", "user", "queue", "at", "for", "containers", "memory", "vcores")
 	b := booking{
-		name:  r.get("name").required().text(""),
-		user:  r.get("user").required().text(""),
-		queue: fairshare.FullPath(r.get("queue").required().text("")),
-		at: scalar(r.get("at").required(), 0, `a time of day in UTC, such as "02:30"`, func(text string) (time.Duration, bool) {
+		name:  r.Get("name").Required().Text(""),
+		user:  r.Get("user").Required().Text(""),
+		queue: fairshare.FullPath(r.Get("queue").Required().Text("")),
+		at: yamlfile.Scalar(r.Get("at").Required(), 0, `a time of day in UTC, such as "02:30"`, func(text string) (time.Duration, bool) {
 			clock, err := time.Parse("15:04", text)
 			return clock.Sub(clock.Truncate(day)), err == nil
 		}),
-		length:     r.get("for").required().duration(day).Truncate(tick),
-		containers: r.get("containers").integer(1, 1, 100_000),
+		length:     r.Get("for").Required().Duration(day).Truncate(tick),
+		containers: r.Get("containers").Integer(1, 1, 100_000),
 		container:  readSize(r, size{memory: 1024, vcores: 1}),
 	}
 	reservable := func(q fairshare.Declared) bool { return q.Path == b.queue && q.Reservable }
 	switch {
-	case !entry.present():
+	case !entry.Present():
 	case b.length == 0:
-		r.get("for").failf("for must be at least 1s")
+		r.Get("for").Failf("for must be at least 1s")
 	case !slices.ContainsFunc(spec.allocations.file.Config.Queues, reservable):
-		r.get("queue").failf("%s is not a queue with <reservation/> in the allocations of %s", b.queue, spec.id)
+		r.Get("queue").Failf("%s is not a queue with <reservation/> in the allocations of %s", b.queue, spec.id)
 	}
 	withinLimit(entry, len(spec.bookings)+1, maxBookings, "reservation")
 	return b

@@ -69,7 +69,7 @@ func TestAMistakeInTheSettingsNamesItsLine(t *testing.T) {
 		"theme: blue":                              "line 1: theme must be one of auto, dark, light",
 		"keys:\n  quit: #":                         "line 2: quit has no key",
 		"keys:\n  quit: ' '":                       "line 2: a key of quit is blank",
-		"keys:\n\tquit: q":                         "line 2",
+		"keys:\n\tquit: q":                         "line 2: a tab",
 		"current: prd\n" + prod:                    `line 1: current: no context is called "prd"; did you mean prod?`,
 		prod + "color: red":                        "line 4: unknown key \"color\"; did you mean colour?",
 		prod + "read-only: true":                   "did you mean read_only?",

@@ -3,6 +3,7 @@ package yamlfile
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -73,10 +74,20 @@ func (f Format) Read(name string, data []byte) (Value, error) {
 		}
 	}
 	if !errors.Is(err, io.EOF) {
-		return Value{}, fmt.Errorf("%s: %s", name, api.CleanText(strings.TrimPrefix(err.Error(), "yaml: ")))
+		return Value{}, fmt.Errorf("%s: %s", name, syntaxFault(err))
 	}
 	doc := &document{Format: f, name: name, budget: f.MaxExpandedBytes, digest: sha256.New()}
 	return Value{doc: doc}.child("the "+f.Noun, first.Content[0]), nil
+}
+
+// syntaxFault explains the library's message for the commonest slip, a tab, which also lacks its line on the first.
+func syntaxFault(err error) string {
+	const stray = "found character that cannot start any token"
+	message := api.CleanText(strings.TrimPrefix(err.Error(), "yaml: "))
+	if line, found := strings.CutSuffix(message, stray); found {
+		return cmp.Or(line, "line 1: ") + "a tab or a stray mark is here: indent with spaces, and quote a value that starts with @, % or `"
+	}
+	return message
 }
 
 func (v Value) child(key string, node *yaml.Node) Value {
