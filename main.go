@@ -7,11 +7,13 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/term"
 
+	"yarndeck/backend/api"
 	"yarndeck/backend/target"
 	"yarndeck/ui/cli"
 )
@@ -38,6 +40,8 @@ func run() int {
 		Now:           time.Now,
 		OpenFile:      func(name string) (io.ReadCloser, error) { return os.Open(name) },
 		Connect:       target.Connector(os.Getenv),
+		Settings:      sync.OnceValues(func() (api.Settings, error) { return target.LoadSettings(os.Getenv) }),
+		Doctor:        target.Doctor(os.Getenv),
 		Version:       version(),
 	})
 }

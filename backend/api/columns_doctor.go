@@ -11,6 +11,14 @@ type Check struct {
 	Fix string
 }
 
+// The names of the rows that are no steps.
+const (
+	// CheckMembership is the one row of a sub-cluster that was not checked, because it is not active.
+	CheckMembership = "membership"
+	// CheckNote points out a line of the site files that does not do what it seems to.
+	CheckNote = "note"
+)
+
 // CheckTable lists doctor's rows.
 func CheckTable() *Table[*Check] {
 	return &Table[*Check]{

@@ -26,6 +26,7 @@ type Target struct {
 
 	User     string
 	ReadOnly bool
+	// Timeout is 0 when it is left to the context or the default.
 	Timeout  time.Duration
 	StateDir string
 

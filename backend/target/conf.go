@@ -69,7 +69,7 @@ func openSiteFederation(s *setting) (*opened, error) {
 	}
 	// The files' ResourceManager addresses are those of one member, or of the Router, so the members get none of them.
 	s.driver.Site = func(key string) string {
-		if strings.HasSuffix(key, ".principal") {
+		if strings.Contains(key, ".principal") {
 			return s.site.Get(key)
 		}
 		return ""

@@ -107,6 +107,25 @@ func (s *setting) driverOptions() (options yarn.Options, err error) {
 	return options, err
 }
 
+// actor is who the caller is to YARN, as far as that can be known without asking it. Where nothing says which login a
+// cluster takes, a ticket and an HTTPS address together are taken to mean Kerberos.
+func (s *setting) actor() string {
+	if s.Demo {
+		return s.User
+	}
+	if s.driver.Basic.User != "" {
+		return s.driver.Basic.User
+	}
+	addresses := strings.ToLower(strings.Join(s.ResourceManagers, " ") + s.Router)
+	if !s.driver.RequireKerberos && !strings.Contains(addresses, "https://") {
+		return s.User
+	}
+	principal, _ := s.driver.Kerberos.Principal() // the first call reports a login that fails
+	name, _, _ := strings.Cut(cmp.Or(principal, s.Principal, s.User), "@")
+	name, _, _ = strings.Cut(name, "/")
+	return name
+}
+
 func loginName(getenv func(string) string) string {
 	if account, err := user.Current(); err == nil {
 		return account.Username

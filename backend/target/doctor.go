@@ -95,7 +95,7 @@ func (d *doctor) checkSite(s *setting) error {
 		return err
 	}
 	for _, note := range s.site.Notes {
-		_ = d.record("site files", note, nil, "")
+		_ = d.record(api.CheckNote, note, nil, "")
 	}
 	return nil
 }
@@ -130,7 +130,7 @@ func checkMember(ctx context.Context, member *federation.Member, askedFor bool) 
 	var d doctor
 	switch driver, stepwise := member.SubCluster.(prober); {
 	case !member.Active() && !askedFor:
-		_ = d.record("membership", "registered as "+member.State()+", so not checked; name it with -s to check it", nil, "")
+		_ = d.record(api.CheckMembership, "registered as "+member.State()+", so not checked; name it with -s to check it", nil, "")
 	case stepwise:
 		// Reading has the member tell its name meanwhile. What keeps it from that is in the steps.
 		steps, _ := federation.Read(ctx, member, func(ctx context.Context) ([]yarn.Step, error) { return driver.Probe(ctx), nil })

@@ -81,7 +81,7 @@ func (s *setting) open() (made *opened, err error) {
 	if made, err = open(s); err != nil {
 		return nil, err
 	}
-	made.options.Trail, made.options.User, made.options.Allocations = s.store.Trail(made.trail), s.User, s.Allocations
+	made.options.Trail, made.options.User, made.options.Allocations = s.store.Trail(made.trail), s.actor(), s.Allocations
 	s.present(made)
 	return made, nil
 }

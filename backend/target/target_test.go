@@ -3,6 +3,8 @@ package target
 import (
 	"errors"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -172,4 +174,40 @@ func TestSiteFilesDecideTheLogin(t *testing.T) {
 		t.Errorf("protection without Kerberos gave %+v", s.driver)
 	}
 	a.refuses(api.Target{Conf: a.site("lost", "yarn.federation.enabled=true")}, false, "neither a ZooKeeper state store nor a Router")
+}
+
+func TestAPasswordGoesOnlyToItsGateway(t *testing.T) {
+	const password = "s3cret word"
+	received := make(chan string, 100)
+	gateway := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		user, given, _ := r.BasicAuth()
+		received <- user + ":" + given
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	defer gateway.Close()
+	a := newAccount(t)
+	a.settings(fmt.Sprintf("contexts:\n  env: {rm: %q, basic_user: bob, password_env: KNOX}\n  file: {rm: %[1]q, basic_user: bob, password_file: ~/secret}", "gw="+gateway.URL))
+	a.refuses(api.Target{Context: "env"}, false, "KNOX is not set")
+	a.refuses(api.Target{Context: "file"}, false, "cannot read")
+	a.env["KNOX"] = password
+	a.write("secret", "\ufeff"+password+"\r\n")
+	for _, name := range []string{"env", "file"} {
+		_, made := a.open(api.Target{Context: name})
+		checks, err := Doctor(a.getenv)(t.Context(), api.Target{Context: name}, nil)
+		settings, _ := LoadSettings(a.getenv)
+		shown := fmt.Sprint(made.options.Target, made.options.TargetFlags, made.trail, settings, err)
+		for _, check := range checks {
+			shown += fmt.Sprint(*check)
+		}
+		if strings.Contains(shown, "s3cret") {
+			t.Errorf("the password is in %s", shown)
+		}
+		got := map[string]bool{}
+		for len(received) > 0 {
+			got[<-received] = true
+		}
+		if !got["bob:"+password] {
+			t.Errorf("%s: the gateway received %v", name, got)
+		}
+	}
 }

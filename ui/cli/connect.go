@@ -14,27 +14,42 @@ import (
 
 // withBackend connects to the target for the length of use.
 func (inv *invocation) withBackend(ctx context.Context, use func(api.DeckClient) error) error {
-	target := inv.flags.target
-	if name := inv.flags.scenarioFile; name != "" {
-		content, err := inv.readFile(ctx, name)
-		if err != nil {
-			return err
-		}
-		target.Scenario, target.ScenarioName = content, fileName(name)
-	}
-	for _, typed := range inv.flags.allocationFiles {
-		file, err := inv.readAllocationCopy(ctx, typed)
-		if err != nil {
-			return err
-		}
-		target.Allocations = append(target.Allocations, file)
+	target, err := inv.namedTarget(ctx)
+	if err != nil {
+		return err
 	}
 	client, connection, err := inv.env.Connect(ctx, target)
 	if err != nil {
 		return err
 	}
 	defer connection.Close()
+	if err := inv.noteSurprises(ctx, client, target); err != nil {
+		return err
+	}
 	return use(client)
+}
+
+// namedTarget is what the flags say, with the files that they name.
+func (inv *invocation) namedTarget(ctx context.Context) (api.Target, error) {
+	target := inv.flags.target
+	if !inv.flags.naming.Changed("timeout") {
+		target.Timeout = 0
+	}
+	if name := inv.flags.scenarioFile; name != "" {
+		content, err := inv.readFile(ctx, name)
+		if err != nil {
+			return target, err
+		}
+		target.Scenario, target.ScenarioName = content, fileName(name)
+	}
+	for _, typed := range inv.flags.allocationFiles {
+		file, err := inv.readAllocationCopy(ctx, typed)
+		if err != nil {
+			return target, err
+		}
+		target.Allocations = append(target.Allocations, file)
+	}
+	return target, nil
 }
 
 // readAllocationCopy reads [ID=]FILE. An id has no slash, so a file with "=" in its name can be given as ./NAME.

@@ -19,7 +19,7 @@ func dashboardCommand(inv *invocation) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "yarndeck [COMMAND]",
 		Short: "Watch and change Hadoop YARN clusters",
-		Long:  "With no command it opens the dashboard, on the embedded federation unless a flag names another target.",
+		Long:  "With no command it opens the dashboard, on the embedded federation unless a flag, the current context or HADOOP_CONF_DIR names another target.",
 		Example: `yarndeck
 yarndeck --demo queues
 yarndeck --rm east=rm1:8088 --rm west=rm2:8088 refresh queues`,
@@ -28,7 +28,14 @@ yarndeck --rm east=rm1:8088 --rm west=rm2:8088 refresh queues`,
 			if !inv.env.Interactive || inv.env.TerminalWidth == 0 {
 				return usagef("the dashboard needs a terminal; in a script or a pipe, give a command such as status")
 			}
-			inv.flags.target.Live, options.ASCII = true, inv.flags.ascii
+			settings, err := inv.settings()
+			if err != nil {
+				return err
+			}
+			if !cmd.Flags().Changed("theme") {
+				options.Theme = settings.Theme
+			}
+			inv.flags.target.Live, options.ASCII = true, inv.ascii()
 			return inv.withBackend(cmd.Context(), func(client api.DeckClient) error { return ui.Run(cmd.Context(), client, options) })
 		},
 	}

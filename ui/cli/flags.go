@@ -74,6 +74,7 @@ func (inv *invocation) declareSharedFlags(root *cobra.Command) {
 	root.PersistentFlags().AddFlagSet(f.naming)
 	root.PersistentFlags().AddFlagSet(f.selective)
 	inv.offer(root, "output", func() []string { return formats.words })
+	inv.offer(root, "context", inv.contextNames)
 	inv.completeFlag(root, "sort", completeSort)
 	inv.completeFlag(root, "filter", completeFilter)
 }

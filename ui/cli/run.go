@@ -40,7 +40,11 @@ type Env struct {
 	// Connect returns an *api.UsageError when the target is missing, ambiguous or malformed. The connection must
 	// outlive ctx, so that an interrupted change can end and be recorded.
 	Connect func(ctx context.Context, target api.Target) (api.DeckClient, io.Closer, error)
-	Version string
+	// Settings reads the settings file, and Doctor checks the way to a target's sub-clusters, or to those with the given
+	// ids. Either is nil for a run that has no business with this machine's files.
+	Settings func() (api.Settings, error)
+	Doctor   func(ctx context.Context, target api.Target, ids []string) ([]*api.Check, error)
+	Version  string
 }
 
 // exitStatus is a status other than 0. As an error, it ends a command that has already said what went wrong.
@@ -157,6 +161,6 @@ func (inv *invocation) screen() output.Screen {
 	return output.Screen{
 		Width:  inv.env.TerminalWidth,
 		Colour: inv.env.TerminalWidth > 0 && inv.getenv("NO_COLOR") == "" && inv.getenv("TERM") != "dumb",
-		ASCII:  inv.flags.ascii,
+		ASCII:  inv.ascii(),
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -106,7 +105,7 @@ func TestTargetFlagsReachTheBackend(t *testing.T) {
 	s.run(1, "status --router r --conf d --context c --ca-file ca --cert-file crt --key-file key --keytab kt --principal p "+
 		"--allocations ./day=1/fair.xml --allocations east=fair.xml").onlySays("far enough")
 	want := api.Target{
-		Router: "r", Conf: "d", Context: "c", CAFile: "ca", CertFile: "crt", KeyFile: "key", Keytab: "kt", Principal: "p", Timeout: 10 * time.Second,
+		Router: "r", Conf: "d", Context: "c", CAFile: "ca", CertFile: "crt", KeyFile: "key", Keytab: "kt", Principal: "p",
 		Allocations: []api.AllocationCopy{
 			{Name: "./day=1/fair.xml", Content: []byte("two")}, {SubCluster: "east", Name: "fair.xml", Content: []byte("one")},
 		},

@@ -133,10 +133,12 @@ func (c *Config) peer(id string, https bool) (Peer, error) {
 	return Peer{ID: id, Client: address(client), Admin: address(admin), Web: scheme(https) + address(web)}, nil
 }
 
-// Resolved is Get, but that the ResourceManagers' address keys give the addresses of peers, and nothing else.
+// Resolved is Get, but that the ResourceManagers' address keys give the addresses of peers and nothing else, and that no
+// host name is left to derive one from.
 func (c *Config) Resolved(peers []Peer) func(key string) string {
 	addresses := map[string]string{clientService().key: "", adminService().key: "", webService(false).key: "", webService(true).key: ""}
 	for _, peer := range peers {
+		addresses[suffixed(hostnameKey, peer.ID)] = ""
 		protocol, web, _ := strings.Cut(peer.Web, "://")
 		addresses[suffixed(webService(protocol == "https").key, peer.ID)] = web
 		addresses[suffixed(clientService().key, peer.ID)] = peer.Client
@@ -175,6 +177,10 @@ func (c *Config) address(key, defaultPort string) (host, port string, err error)
 			return "", "", c.fault(key, "an address cannot hold a user name or password")
 		}
 		return "", "", c.fault(key, "%.100q is not an address such as rm1.example.com:%s", value, defaultPort)
+	}
+	// Principals and their certificates are issued to names, and this address's name is known without asking DNS.
+	if kerberos, _ := c.Kerberos(); kerberos && host == "127.0.0.1" {
+		host = "localhost"
 	}
 	return strings.ToLower(host), port, nil
 }

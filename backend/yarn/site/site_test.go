@@ -131,12 +131,14 @@ func TestPeers(t *testing.T) {
 		entries []string
 		want    []Peer
 	}{
-		"nothing set":      {nil, []Peer{stock("", "localhost")}},
-		"host name":        {[]string{rm + "hostname= RM1"}, []Peer{stock("", "rm1")}},
-		"client port only": {[]string{rm + "address=rm1"}, []Peer{stock("", "rm1")}},
-		"every interface":  {[]string{rm + "hostname=rm1", rm + "webapp.address=0.0.0.0:8088"}, []Peer{stock("", "rm1")}},
-		"HTTPS":            {[]string{rm + "hostname=rm1", policyKey + "=HTTPS_ONLY"}, []Peer{{"", "https://rm1:8090", "rm1:8032", "rm1:8033"}}},
-		"ids without HA":   {[]string{rm + "hostname=rm1", haIDsKey + "=a,b"}, []Peer{stock("", "rm1")}},
+		"nothing set":        {nil, []Peer{stock("", "localhost")}},
+		"host name":          {[]string{rm + "hostname= RM1"}, []Peer{stock("", "rm1")}},
+		"client port only":   {[]string{rm + "address=rm1"}, []Peer{stock("", "rm1")}},
+		"every interface":    {[]string{rm + "hostname=rm1", rm + "webapp.address=0.0.0.0:8088"}, []Peer{stock("", "rm1")}},
+		"HTTPS":              {[]string{rm + "hostname=rm1", policyKey + "=HTTPS_ONLY"}, []Peer{{"", "https://rm1:8090", "rm1:8032", "rm1:8033"}}},
+		"loopback":           {[]string{rm + "hostname=127.0.0.1"}, []Peer{stock("", "127.0.0.1")}},
+		"loopback, Kerberos": {[]string{rm + "hostname=127.0.0.1", "hadoop.security.authentication=kerberos"}, []Peer{stock("", "localhost")}},
+		"ids without HA":     {[]string{rm + "hostname=rm1", haIDsKey + "=a,b"}, []Peer{stock("", "rm1")}},
 		"HA": {
 			[]string{haKey + "=TRUE", haIDsKey + "= a ,\nb,", rm + "hostname.a=one", rm + "hostname.b=two", rm + "admin.address=other:1", rm + "webapp.address.b=[::1]:9"},
 			[]Peer{stock("a", "one"), {"b", "http://[::1]:9", "", ""}},
@@ -152,7 +154,7 @@ func TestPeers(t *testing.T) {
 func TestResolvedAddressesFollowTheHostNames(t *testing.T) {
 	config := yarnSite(haKey+"=true", haIDsKey+"=a", rm+"hostname.a=one", rm+"admin.address=other:1", rm+"principal=rm/_HOST").load(t)
 	peers, _ := config.Peers()
-	for key, want := range map[string]string{"admin.address.a": "one:8033", "webapp.address.a": "one:8088", "admin.address": "", "principal": "rm/_HOST"} {
+	for key, want := range map[string]string{"admin.address.a": "one:8033", "webapp.address.a": "one:8088", "admin.address": "", "hostname.a": "", "principal": "rm/_HOST"} {
 		if got := config.Resolved(peers)(rm + key); got != want {
 			t.Errorf("%s is %q, want %q", key, got, want)
 		}

@@ -1,0 +1,84 @@
+//go:build lab
+
+package target
+
+import (
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"yarndeck/test/lab"
+)
+
+// editedSite copies a lab member's site files, with further XML at the end of yarn-site.xml.
+func (a *account) editedSite(from, name, more string) string {
+	for _, file := range []string{"core-site.xml", "yarn-site.xml"} {
+		content, err := os.ReadFile(filepath.Join(from, file))
+		if err != nil {
+			a.t.Fatal(err)
+		}
+		a.write(name+"/"+file, strings.Replace(string(content), "</configuration>", more+"</configuration>", 1))
+	}
+	return filepath.Join(a.dir, name)
+}
+
+func TestLabFederationFromItsRouterAndItsSiteFiles(t *testing.T) {
+	if !strings.HasPrefix(lab.Version(), "3.4") {
+		t.Skip("the lab has a Router for Hadoop 3.4 only")
+	}
+	l := lab.New(t, lab.Options{Members: []string{"zk", "east", "router"}, Idle: true})
+	a := newAccount(t)
+	byRouter, bySite := "--router "+l.URL("router"), "--conf "+l.Conf("east")
+	alone := a.editedSite(l.Conf("east"), "alone", `<property name="yarn.federation.enabled" value="false"/>`)
+	for _, flags := range []string{byRouter, bySite, "--conf " + alone} {
+		a.doctor(0, flags, "", "1 sub-cluster: east", "active, Hadoop")
+		outcome, _ := a.run(0, flags+" refresh admin-acls -y")
+		a.holds(outcome, "east applied")
+	}
+	a.run(0, bySite+" policy set root.etl --router-weights east:1 -y")
+	policies, _ := a.run(0, byRouter+" policy")
+	a.holds(policies, "root.etl")
+	trail, _ := a.run(0, byRouter+" audit")
+	a.holds(trail, "policy set root.etl")
+	trail, _ = a.run(0, "--rm "+l.URL("east")+" audit")
+	a.holds(trail, "refresh admin-acls")
+
+	for _, port := range [][2]string{{"admin.address", "admin port"}, {"address", "client port"}} {
+		broken := a.editedSite(alone, "broken", `<property name="`+rm+port[0]+`" value="`+closedPort(t)+`"/>`)
+		a.doctor(1, "--conf "+broken, "east/"+port[1], "refused")
+	}
+	if err := l.Stop("router"); err != nil {
+		t.Fatal(err)
+	}
+	a.doctor(1, byRouter, "/discovery")
+	a.doctor(0, bySite, "")
+}
+
+func TestLabSecuredPairFromItsSiteFiles(t *testing.T) {
+	l := lab.NewSecured(t, lab.Security{Pair: true, Protection: "privacy"})
+	a := newAccount(t)
+	// The standby's files, so that the active has to be found.
+	bySite := "--conf " + l.Conf("north")
+	a.env["KRB5_CONFIG"] = l.File("krb5.conf")
+	a.doctor(1, bySite, "east/tls,east/tls", "--ca-file")
+	a.env["CURL_CA_BUNDLE"] = l.File("ca.pem")
+	a.doctor(1, bySite, "east/login,east/login", "kinit")
+
+	maps.Copy(a.env, l.Env("admin"))
+	a.doctor(0, bySite, "", "2 ResourceManagers with Kerberos", "east, as admin", "standby", "privacy")
+	a.run(0, bySite+" refresh queues -y")
+	a.run(0, "--rm "+l.URL("east")+","+l.URL("north")+" labels add arm -y")
+
+	a.settings("contexts:\n  prod: {conf: " + l.Conf("east") + ", keytab: " + l.File("alice.keytab") + "}")
+	a.run(1, "--context prod refresh admin-acls -y")
+	trail, _ := a.run(0, bySite+" audit")
+	a.holds(trail, "admin refresh queues", "admin labels add arm", "alice refresh admin-acls")
+
+	if err := l.Stop("north"); err != nil {
+		t.Fatal(err)
+	}
+	a.doctor(3, bySite, "east/connection", "refused")
+	a.doctor(1, "--context prod", "east/rights,east/connection", "not an administrator", "yarn.admin.acl")
+}
