@@ -14,7 +14,8 @@ import (
 )
 
 // Doctor returns the function that checks each step on the way to a target's sub-clusters, or to those with the given
-// ids. It changes nothing. Whatever fails is a row, but for a mistake in the flags, which is an api.UsageError.
+// ids. It changes nothing. The first row is the settings file's. Whatever fails is a row, but for a mistake in the flags,
+// which is an api.UsageError.
 func Doctor(getenv func(string) string) func(context.Context, api.Target, []string) ([]*api.Check, error) {
 	return func(ctx context.Context, target api.Target, ids []string) ([]*api.Check, error) {
 		var d doctor

@@ -96,6 +96,8 @@ func TestDoctorOnATargetThatCannotBeOpened(t *testing.T) {
 	a.settings("\nthem: dark")
 	a.doctor(1, "", "/settings", "config.yaml: line 2", "did you mean theme?")
 	a.doctor(3, "--demo", "/settings")
+	a.settings("keys:\n  app.qiut: x")
+	a.doctor(3, "--demo", "/settings", "line 2: no action", "did you mean app.quit?")
 	a.settings("contexts:\n  gateway: {rm: rm.invalid, basic_user: bob, password_env: KNOX}\n  files: {demo: true, allocations: none.xml}")
 	a.doctor(1, "--context gateway", "/target", "KNOX is not set")
 	a.doctor(1, "--context files", "/context", "none.xml")

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"yarndeck/backend/api"
+	"yarndeck/ui"
 	"yarndeck/ui/cli/output"
 )
 
@@ -30,6 +31,7 @@ yarndeck --router router:8089 doctor -s east -o json`,
 			}
 			checks, err := inv.env.Doctor(cmd.Context(), target, inv.flags.subClusters)
 			if err == nil {
+				inv.checkKeys(checks)
 				err = printTable(inv, api.CheckTable(), checkLayout(checks), checks)
 			}
 			if err != nil {
@@ -39,6 +41,14 @@ yarndeck --router router:8089 doctor -s east -o json`,
 			return exitFor(countFailures(checks))
 		},
 	}, api.CheckTable(), "sub-cluster", "all")
+}
+
+// checkKeys completes the row of the settings file with what only the dashboard can judge.
+func (inv *invocation) checkKeys(checks []*api.Check) {
+	settings, _ := inv.settings() // the row has the error
+	if err := ui.CheckKeys(settings); err != nil {
+		*checks[0] = api.Check{Name: checks[0].Name, Detail: err.Error(), Fix: "mend that line, or remove it"}
+	}
 }
 
 func checkLayout(all []*api.Check) output.Layout[*api.Check] {
