@@ -37,6 +37,7 @@ func (f *Federation) Members(ctx context.Context) ([]federation.Listing, error) 
 	if err != nil {
 		return nil, err
 	}
+	f.nameHosts(ctx, entries)
 	return f.enrol(entries), nil
 }
 

@@ -46,6 +46,8 @@ type Federation struct {
 
 	// surveying is held while site is being found.
 	surveying chan struct{}
+	// hostNames maps an IP address to its name.
+	hostNames sync.Map
 
 	mu        sync.Mutex
 	site      *site
