@@ -108,7 +108,7 @@ func (s *setting) driverOptions() (options yarn.Options, err error) {
 }
 
 // actor is who the caller is to YARN, as far as that can be known without asking it. Where nothing says which login a
-// cluster takes, a ticket and an HTTPS address together are taken to mean Kerberos.
+// cluster takes, a ticket and an HTTPS address without --user are taken to mean Kerberos.
 func (s *setting) actor() string {
 	if s.Demo {
 		return s.User
@@ -117,7 +117,7 @@ func (s *setting) actor() string {
 		return s.driver.Basic.User
 	}
 	addresses := strings.ToLower(strings.Join(s.ResourceManagers, " ") + s.Router)
-	if !s.driver.RequireKerberos && !strings.Contains(addresses, "https://") {
+	if !s.driver.RequireKerberos && (s.typed.User != "" || !strings.Contains(addresses, "https://")) {
 		return s.User
 	}
 	principal, _ := s.driver.Kerberos.Principal() // the first call reports a login that fails

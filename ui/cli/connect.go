@@ -35,7 +35,7 @@ func (inv *invocation) namedTarget(ctx context.Context) (api.Target, error) {
 	if !inv.flags.naming.Changed("timeout") {
 		target.Timeout = 0
 	}
-	if name := inv.flags.scenarioFile; name != "" {
+	if name := target.ScenarioName; name != "" {
 		content, err := inv.readFile(ctx, name)
 		if err != nil {
 			return target, err

@@ -24,8 +24,7 @@ type sharedFlags struct {
 	// naming holds the flags that name a target, and selective those that only some commands take.
 	naming, selective *pflag.FlagSet
 
-	target       api.Target
-	scenarioFile string
+	target api.Target
 	// allocationFiles holds each --allocations as typed: [ID=]FILE.
 	allocationFiles []string
 
@@ -40,7 +39,7 @@ func (inv *invocation) declareSharedFlags(root *cobra.Command) {
 	f := &inv.flags
 	f.naming = newFlagSet()
 	f.naming.BoolVar(&f.target.Demo, "demo", false, "the embedded federation")
-	f.naming.StringVar(&f.scenarioFile, "scenario", "", "an embedded federation that `FILE` describes")
+	f.naming.StringVar(&f.target.ScenarioName, "scenario", "", "an embedded federation that `FILE` describes")
 	f.naming.StringVar(&f.target.DemoSize, "demo-size", "", "a generated federation; `SIZE` is SUBCLUSTERS,NODES,QUEUES,APPS")
 	f.naming.StringArrayVar(&f.target.ResourceManagers, "rm", nil, "a ResourceManager's web `ADDRESS`, as [ID=]URL[,URL] with commas between HA peers; repeat for each sub-cluster")
 	f.naming.StringVar(&f.target.Router, "router", "", "the sub-clusters that the Router at this web `URL` lists")
