@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -69,8 +68,7 @@ const chromeLines = 4
 // New makes a dashboard whose calls last until ctx ends. It does not use the streams in options.
 func New(ctx context.Context, client api.DeckClient, options Options) *Model {
 	terminal := theme.Detect(options.Environ)
-	terminal.ASCII = terminal.ASCII || options.ASCII || options.Settings.ASCII
-	options.Theme = cmp.Or(options.Theme, options.Settings.Theme)
+	terminal.ASCII = terminal.ASCII || options.ASCII
 	terminal.Tint = options.Context.Colour
 	terminal.Light = options.Theme == "light"
 	m := &Model{

@@ -18,7 +18,7 @@ type Options struct {
 	Input   io.Reader
 	Output  io.Writer
 	Environ []string
-	// Theme is auto, dark or light. Empty is the settings' theme, or auto.
+	// Theme is auto, dark or light. Empty is auto.
 	Theme string
 	// ASCII draws with ASCII alone, as a locale that is not UTF-8 also does.
 	ASCII bool

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"context"
+	"io"
+
 	"github.com/spf13/cobra"
 
 	"yarndeck/backend/api"
@@ -32,6 +35,14 @@ yarndeck --rm east=rm1:8088 --rm west=rm2:8088 refresh queues`,
 			if err != nil {
 				return err
 			}
+			if err := ui.CheckKeys(settings); err != nil {
+				return err
+			}
+			options.Settings = settings
+			options.Context, _ = settings.InUse(inv.flags.target)
+			if inv.env.Settings != nil {
+				options.Connect = inv.openContext
+			}
 			if !cmd.Flags().Changed("theme") {
 				options.Theme = settings.Theme
 			}
@@ -43,4 +54,10 @@ yarndeck --rm east=rm1:8088 --rm west=rm2:8088 refresh queues`,
 	cmd.Flags().Var(themes, "theme", "the dashboard's `COLOURS`: auto, dark or light")
 	inv.offer(cmd, "theme", func() []string { return themes.words })
 	return takes(cmd, "ascii")
+}
+
+// openContext keeps --read-only and --state-dir. The other flags were meant for the first target, logins above all.
+func (inv *invocation) openContext(ctx context.Context, name string) (api.DeckClient, io.Closer, error) {
+	first := inv.flags.target
+	return inv.env.Connect(ctx, api.Target{Context: name, Live: true, ReadOnly: first.ReadOnly, StateDir: first.StateDir})
 }
