@@ -259,11 +259,14 @@ type Status struct {
 	Version   string    `protobuf:"bytes,3,opt,name=version,proto3" json:"version,omitempty"`
 	LabelMode LabelMode `protobuf:"varint,4,opt,name=label_mode,json=labelMode,proto3,enum=yarndeck.v1.LabelMode" json:"label_mode,omitempty"`
 	// Capacity and use cover every partition.
-	Capacity  *Resource `protobuf:"bytes,5,opt,name=capacity,proto3" json:"capacity,omitempty"`
-	Used      *Resource `protobuf:"bytes,6,opt,name=used,proto3" json:"used,omitempty"`
-	Pending   *Resource `protobuf:"bytes,7,opt,name=pending,proto3" json:"pending,omitempty"`
-	Counts    *Counts   `protobuf:"bytes,8,opt,name=counts,proto3" json:"counts,omitempty"`
-	StartedMs int64     `protobuf:"varint,9,opt,name=started_ms,json=startedMs,proto3" json:"started_ms,omitempty"`
+	Capacity *Resource `protobuf:"bytes,5,opt,name=capacity,proto3" json:"capacity,omitempty"`
+	Used     *Resource `protobuf:"bytes,6,opt,name=used,proto3" json:"used,omitempty"`
+	Pending  *Resource `protobuf:"bytes,7,opt,name=pending,proto3" json:"pending,omitempty"`
+	Counts   *Counts   `protobuf:"bytes,8,opt,name=counts,proto3" json:"counts,omitempty"`
+	// When the ResourceManager started or, with HA, became active.
+	StartedMs int64 `protobuf:"varint,9,opt,name=started_ms,json=startedMs,proto3" json:"started_ms,omitempty"`
+	// The web host and port of the active ResourceManager. Empty when it has no known peer.
+	ActivePeer string `protobuf:"bytes,18,opt,name=active_peer,json=activePeer,proto3" json:"active_peer,omitempty"`
 	// Filled by the federation.
 	Address string `protobuf:"bytes,10,opt,name=address,proto3" json:"address,omitempty"`
 	// The registered state, as Hadoop spells it: SC_RUNNING, SC_LOST. Empty when no registry lists the sub-cluster.
@@ -370,6 +373,13 @@ func (x *Status) GetStartedMs() int64 {
 		return x.StartedMs
 	}
 	return 0
+}
+
+func (x *Status) GetActivePeer() string {
+	if x != nil {
+		return x.ActivePeer
+	}
+	return ""
 }
 
 func (x *Status) GetAddress() string {
@@ -1710,7 +1720,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\x06others\x18\x03 \x03(\v2!.yarndeck.v1.Resource.OthersEntryR\x06others\x1a9\n" +
 	"\vOthersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xa4\x05\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xc5\x05\n" +
 	"\x06Status\x12\x1f\n" +
 	"\vsub_cluster\x18\x01 \x01(\tR\n" +
 	"subCluster\x124\n" +
@@ -1723,7 +1733,9 @@ const file_cluster_proto_rawDesc = "" +
 	"\apending\x18\a \x01(\v2\x15.yarndeck.v1.ResourceR\apending\x12+\n" +
 	"\x06counts\x18\b \x01(\v2\x13.yarndeck.v1.CountsR\x06counts\x12\x1d\n" +
 	"\n" +
-	"started_ms\x18\t \x01(\x03R\tstartedMs\x12\x18\n" +
+	"started_ms\x18\t \x01(\x03R\tstartedMs\x12\x1f\n" +
+	"\vactive_peer\x18\x12 \x01(\tR\n" +
+	"activePeer\x12\x18\n" +
 	"\aaddress\x18\n" +
 	" \x01(\tR\aaddress\x12\x14\n" +
 	"\x05state\x18\v \x01(\tR\x05state\x12+\n" +

@@ -25,6 +25,7 @@ func StatusTable() *Table[*Status] {
 			{"as_of", TypeTime, ShownWide, func(r *Status) Value { return Time(r.AsOfMs) }},
 			{"started", TypeTime, ShownWide, func(r *Status) Value { return Time(r.StartedMs) }},
 			{"address", TypeText, ShownWide, func(r *Status) Value { return Text(r.Address) }},
+			{"active_peer", TypeText, ShownAlways, func(r *Status) Value { return Text(r.ActivePeer) }},
 			{"error", TypeText, ShownAlways, func(r *Status) Value { return Text(r.Error) }},
 		},
 	}

@@ -44,6 +44,7 @@ func TestWritesAroundAFailoverAreNeverRepeated(t *testing.T) {
 	takeOver(second, "1")
 	var d differences
 	d.same("a write once the active has hung", rm.AddLabels(patient(t), gpu()), nil)
+	d.same("the active peer", "http://"+must(rm.Status(patient(t)))(t).ActivePeer, second.URL)
 	second.handle("add-node-labels", func(http.ResponseWriter, *http.Request) {
 		takeOver(first, "2")
 		panic(http.ErrAbortHandler)

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
@@ -230,10 +231,17 @@ func (s secured) testProbe(t *testing.T) {
 func (s secured) testFailovers(t *testing.T) {
 	both := open(t, s.URL("east")+","+s.URL("north"), s.cached("admin"))
 	standbyOnly, activeOnly := open(t, s.URL("north"), s.keyed("admin")), open(t, s.URL("east"), s.cached("admin"))
+	var lastTakeover int64
 	wantActive := func(member string) {
 		t.Helper()
+		// Alarms are held back for a while from this time.
+		started := must(both.Status(patient(t)))(t).StartedMs
+		if started <= lastTakeover {
+			t.Errorf("%s says that it started at %d, before it took over", member, started)
+		}
+		lastTakeover = time.Now().UnixMilli()
 		for _, rm := range []*yarn.ResourceManager{both, standbyOnly, activeOnly} {
-			if status := must(rm.Status(patient(t)))(t); status == nil {
+			if status := must(rm.Status(patient(t)))(t); "https://"+status.ActivePeer != s.URL(member) {
 				t.Errorf("got %v; want %s", status, member)
 			}
 		}

@@ -65,7 +65,11 @@ func (rm *ResourceManager) Status(ctx context.Context) (*api.Status, error) {
 	return readChecked(ctx, rm, (*session).confirm, func(s *session, ctx context.Context) (*api.Status, error) {
 		askedStatus := begin(func() (*api.Status, error) { return s.status(ctx) })
 		rm.learnPeers(ctx, s) // now, because it cannot be asked once it has died
-		return askedStatus()
+		status, err := askedStatus()
+		if err == nil && len(rm.peers()) > 1 {
+			status.ActivePeer = s.web.Address()
+		}
+		return status, err
 	})
 }
 
