@@ -39,11 +39,16 @@ func run() int {
 		TerminalWidth: max(width, 0),
 		Now:           time.Now,
 		OpenFile:      func(name string) (io.ReadCloser, error) { return os.Open(name) },
+		CreateFile:    createNew,
 		Connect:       target.Connector(os.Getenv),
 		Settings:      sync.OnceValues(func() (api.Settings, error) { return target.LoadSettings(os.Getenv) }),
 		Doctor:        target.Doctor(os.Getenv),
 		Version:       version(),
 	})
+}
+
+func createNew(name string) (io.WriteCloser, error) {
+	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
 func version() string {

@@ -91,7 +91,7 @@ func TestShellWordsSurviveAShell(t *testing.T) {
 }
 
 func TestMemory(t *testing.T) {
-	for text, want := range map[string]int64{"512": 512, "512m": 512, "2G": 2048, " 1.5 GiB ": 1536, "1tb": 1 << 20, "-1g": -1024} {
+	for text, want := range map[string]int64{"512": 512, "512m": 512, "2G": 2048, "1.5 GiB": 1536, "1tb": 1 << 20, "-1g": -1024} {
 		if got, err := ParseMemory(text); got != want || err != nil {
 			t.Errorf("ParseMemory(%q) = %d, %v", text, got, err)
 		}

@@ -27,6 +27,12 @@ func (s *setting) loadSite() (err error) {
 }
 
 func secureAsSite(options *yarn.Options, files *site.Config) error {
+	var err error
+	if options.TLS.CAFile == "" {
+		if options.TLS.Truststore.File, options.TLS.Truststore.Password, err = files.Truststore(); err != nil {
+			return err
+		}
+	}
 	kerberos, err := files.Kerberos()
 	if !kerberos {
 		return err

@@ -5,6 +5,7 @@ package target
 import (
 	"maps"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -63,6 +64,17 @@ func TestLabSecuredPairFromItsSiteFiles(t *testing.T) {
 	bySite := "--conf " + l.Conf("north")
 	a.env["KRB5_CONFIG"] = l.File("krb5.conf")
 	a.doctor(1, bySite, "east/tls,east/tls", "--ca-file")
+	for _, kind := range []string{"jks", "pkcs12"} {
+		store := filepath.Join(a.dir, "trust."+kind)
+		keytool := exec.Command("keytool", "-importcert", "-noprompt", "-file", l.File("ca.pem"), "-keystore", store, "-storetype", kind, "-storepass", "throwaway")
+		if output, err := keytool.CombinedOutput(); err != nil {
+			t.Fatalf("%v: %s", err, output)
+		}
+		trusting := a.editedSite(l.Conf("north"), kind, "")
+		a.write(kind+"/ssl-client.xml", `<configuration><property name="ssl.client.truststore.location" value="`+store+
+			`"/><property name="ssl.client.truststore.password" value="throwaway"/></configuration>`)
+		a.doctor(1, "--conf "+trusting, "east/login,east/login", "kinit")
+	}
 	a.env["CURL_CA_BUNDLE"] = l.File("ca.pem")
 	a.doctor(1, bySite, "east/login,east/login", "kinit")
 

@@ -8,10 +8,12 @@ import (
 	"strings"
 )
 
-// TLS names PEM files. With none, servers are verified against the system's authorities.
+// TLS names the files of certificates, which but for the truststore are PEM. With none, servers are verified against the system's authorities.
 type TLS struct {
 	// CAFile holds the only authorities to trust.
 	CAFile string
+	// Truststore holds them instead when there is no CAFile.
+	Truststore Truststore
 	// CertFile is a client certificate, and KeyFile its key unless CertFile holds that too.
 	CertFile, KeyFile string
 }
@@ -27,6 +29,11 @@ func (t TLS) Load() (*tls.Config, error) {
 		config.RootCAs = x509.NewCertPool()
 		if !config.RootCAs.AppendCertsFromPEM(authorities) {
 			return nil, &Error{"the CA file " + t.CAFile + " holds no PEM certificate", "export one from a Java truststore with keytool -list -rfc"}
+		}
+	} else if t.Truststore.File != "" {
+		var err error
+		if config.RootCAs, err = t.Truststore.load(); err != nil {
+			return nil, err
 		}
 	}
 	if t.CertFile == "" && t.KeyFile == "" {

@@ -1,0 +1,23 @@
+package site
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"path/filepath"
+)
+
+// Truststore returns the file and password that ssl-client.xml gives. Both are empty where it gives no file, or the
+// cluster does not use HTTPS.
+func (c *Config) Truststore() (file, password string, err error) {
+	if https, err := c.https(); !https {
+		return "", "", err
+	}
+	ssl := &Config{dir: c.dir, env: c.env, properties: map[string]property{}, finals: map[string]place{}}
+	files := loader{config: ssl, budget: maxTotalBytes}
+	err = files.load(filepath.Join(c.dir, cmp.Or(c.Get("hadoop.ssl.client.conf"), "ssl-client.xml")), 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	return ssl.Get("ssl.client.truststore.location"), ssl.Get("ssl.client.truststore.password"), err
+}
