@@ -47,6 +47,12 @@ linters:
             - yarndeck/backend/reservation
             - yarndeck/backend/routing
             - yarndeck/backend/diagnose
+        sshd:
+          list-mode: lax
+          files: ["**/ui/sshd/**", "!$test"]
+          deny: [{pkg: yarndeck/, desc: "see the layers in docs/architecture.md"}]
+          allow:
+            - yarndeck/backend/api
         api:
           list-mode: lax
           files: ["**/backend/api/**", "!$test"]
