@@ -37,6 +37,8 @@ type Model struct {
 	// dialogs lie over the active tab, the last on top.
 	dialogs []dialog
 	watches map[*views.Feed]*watch
+	// cutOff is set from a broken stream to the next page. The server that sends it may not be the one that was described.
+	cutOff bool
 
 	// applying counts the changes under way, and connecting names the context that is being opened.
 	applying   int
@@ -74,7 +76,7 @@ func New(ctx context.Context, client api.DeckClient, options Options) *Model {
 	m := &Model{
 		base: ctx, client: client, options: options,
 		shared: &views.Shared{
-			Now: time.Now(), Bindings: bindingsOf(options.Settings), KeepsFiles: options.WriteCopy != nil,
+			Now: time.Now(), Bindings: bindingsOf(options.Settings), KeepsFiles: options.WriteCopy != nil, CommandLine: options.CommandLine,
 			Requests: views.RequestSyntax{ParseTime: options.ParseTime, ParseStage: options.ParseStage, FormatStage: options.FormatStage},
 		},
 		theme: theme.New(terminal), followBackground: options.Theme != "light" && options.Theme != "dark",

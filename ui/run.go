@@ -6,9 +6,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"iter"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/colorprofile"
 
 	"yarndeck/backend/api"
 )
@@ -34,6 +36,16 @@ type Options struct {
 	// WriteCopy puts an edited allocation file in a new file, never an existing one, and returns its name. It is nil where
 	// the user's files are out of reach.
 	WriteCopy func(content []byte) (name string, err error)
+	// Window is set when the terminal is at the other end of a connection, and so cannot be asked its size.
+	Window *Window
+	// CommandLine, if set, says how a command is typed where `yarndeck FLAGS COMMAND` is not the way.
+	CommandLine func(command string) string
+}
+
+// Window is the size of a distant terminal. Resizes must end when its connection does.
+type Window struct {
+	Width, Height int
+	Resizes       iter.Seq2[int, int]
 }
 
 // Run shows the dashboard until the user quits or ctx ends. Signals are the caller's to turn into the end of ctx.
@@ -43,14 +55,32 @@ func Run(ctx context.Context, client api.DeckClient, options Options) error {
 	}
 	calls, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	program := tea.NewProgram(New(calls, client, options),
-		tea.WithInput(options.Input), tea.WithOutput(options.Output), tea.WithoutSignalHandler(),
-		// Never nil, which would stand for the environment of this process.
-		tea.WithEnvironment(append([]string{}, options.Environ...)))
-	defer context.AfterFunc(ctx, program.Quit)()
+	program := newProgram(New(calls, client, options), options)
+	// Program.Quit would do nothing if ctx ended before the program had started.
+	defer context.AfterFunc(ctx, func() { program.Send(tea.QuitMsg{}) })()
 	last, err := program.Run()
 	if hangUp(); last != nil {
 		last.(*Model).close()
 	}
 	return err
+}
+
+func newProgram(model *Model, options Options) *tea.Program {
+	setup := []tea.ProgramOption{
+		tea.WithInput(options.Input), tea.WithOutput(options.Output), tea.WithoutSignalHandler(),
+		// Never nil, which would stand for the environment of this process.
+		tea.WithEnvironment(append([]string{}, options.Environ...)),
+	}
+	window := options.Window
+	if window == nil {
+		return tea.NewProgram(model, setup...)
+	}
+	program := tea.NewProgram(model, append(setup,
+		tea.WithWindowSize(window.Width, window.Height), tea.WithColorProfile(colorprofile.Env(options.Environ)))...)
+	go func() {
+		for width, height := range window.Resizes {
+			program.Send(tea.WindowSizeMsg{Width: width, Height: height})
+		}
+	}()
+	return program
 }

@@ -120,7 +120,12 @@ func (m *Model) nextPage(feed *views.Feed, w *watch, stream api.Deck_WatchClient
 			return nil
 		}
 		feed.Receive(page)
-		return func() tea.Msg { return m.nextPage(feed, w, stream) }
+		next := func() tea.Msg { return m.nextPage(feed, w, stream) }
+		if m.cutOff {
+			m.cutOff = false
+			return tea.Batch(next, m.describe())
+		}
+		return next
 	}
 }
 
@@ -131,6 +136,7 @@ func (m *Model) broken(feed *views.Feed, w *watch, err error) reply {
 		if m.watches[feed] != w {
 			return nil
 		}
+		m.cutOff = true
 		feed.Fail(cause(err).Error())
 		return m.after(retryDelay, func() tea.Cmd {
 			if m.watches[feed] == w {

@@ -190,5 +190,8 @@ func (p *Preview) progress() widget.Line {
 }
 
 func (s *Shared) commandLine(report *api.Report) string {
+	if s.CommandLine != nil {
+		return s.CommandLine(report.Command)
+	}
 	return strings.TrimSpace("yarndeck "+s.Session.GetTargetFlags()) + " " + report.Command
 }

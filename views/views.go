@@ -87,6 +87,8 @@ type Shared struct {
 	Requests     RequestSyntax
 	// KeepsFiles says that WriteAllocations works.
 	KeepsFiles bool
+	// CommandLine, if set, replaces the usual way of writing a command in full.
+	CommandLine func(command string) string
 	// Bindings has, by an action's name, the keys that replace its usual ones.
 	Bindings map[string][]string
 
