@@ -43,7 +43,10 @@ func run() int {
 		Connect:       target.Connector(os.Getenv),
 		Settings:      sync.OnceValues(func() (api.Settings, error) { return target.LoadSettings(os.Getenv) }),
 		Doctor:        target.Doctor(os.Getenv),
-		Version:       version(),
+		Share: func(named api.Target, allowWrites bool) (cli.Host, error) {
+			return target.Share(named, allowWrites, os.Getenv)
+		},
+		Version: version(),
 	})
 }
 

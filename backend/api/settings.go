@@ -61,6 +61,7 @@ func (t Target) Kinds() (kinds []string) {
 		{"--router", t.Router != ""},
 		{"--conf", t.Conf != ""},
 		{"--context", t.Context != ""},
+		{"--server", t.Server != ""},
 	} {
 		if kind.given {
 			kinds = append(kinds, kind.name)

@@ -16,6 +16,8 @@ type Target struct {
 	// Conf is a folder of Hadoop's site files, and Context a name in the settings file.
 	Conf    string
 	Context string
+	// Server is a running yarndeck serve, as unix:PATH.
+	Server string
 
 	// Allocations are copies of the Fair allocation files, for what only they hold.
 	Allocations []AllocationCopy

@@ -35,7 +35,9 @@ func resolve(target api.Target, getenv func(string) string) (*setting, error) {
 	kinds := target.Kinds()
 	switch {
 	case len(kinds) > 1:
-		return nil, &api.UsageError{Message: kinds[0] + " and " + kinds[1] + " are two targets: give one"}
+		return nil, twoTargets(kinds)
+	case target.Server != "":
+		return nil, &api.UsageError{Message: "this needs the cluster itself, which --server does not name"}
 	case target.ScenarioName != "" && target.DemoSize != "":
 		return nil, &api.UsageError{Message: "--scenario and --demo-size each describe the demo: give one"}
 	case len(kinds) == 1 && target.Context == "":
@@ -58,6 +60,10 @@ func resolve(target api.Target, getenv func(string) string) (*setting, error) {
 		return nil, &api.UsageError{Message: "no cluster is named: give --conf DIR, --rm HOST:8088, --router HOST:8089 or --context NAME, or --demo for the embedded federation"}
 	}
 	return s, nil
+}
+
+func twoTargets(kinds []string) error {
+	return &api.UsageError{Message: kinds[0] + " and " + kinds[1] + " are two targets: give one"}
 }
 
 // useContext fills in what the flags leave open. No flag lifts a context's read_only.

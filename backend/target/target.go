@@ -110,6 +110,9 @@ func (b *Backend) Close() error {
 // Connector returns the function that gives a command a backend of its own, which closing the connection stops.
 func Connector(getenv func(string) string) func(context.Context, api.Target) (api.DeckClient, io.Closer, error) {
 	return func(_ context.Context, target api.Target) (api.DeckClient, io.Closer, error) {
+		if target.Server != "" {
+			return dialServer(target)
+		}
 		running, err := Open(target, getenv)
 		if err != nil {
 			return nil, nil, err

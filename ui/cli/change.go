@@ -182,12 +182,11 @@ func (r *changeRun) advise(ctx context.Context, report *api.Report) {
 	if err != nil {
 		return
 	}
-	program := strings.TrimSpace("yarndeck " + session.TargetFlags)
 	if worthRetrying {
-		r.inv.note(fmt.Sprintf("To retry where it failed: %s retry %d", program, report.Id))
+		r.inv.note("To retry where it failed: " + r.inv.commandLine(session, fmt.Sprint("retry ", report.Id)))
 	}
 	if report.Undoable {
-		r.inv.note(fmt.Sprintf("To undo: %s undo %d", program, report.Id))
+		r.inv.note("To undo: " + r.inv.commandLine(session, fmt.Sprint("undo ", report.Id)))
 	}
 }
 

@@ -47,6 +47,7 @@ yarndeck --rm east=rm1:8088 --rm west=rm2:8088 refresh queues`,
 				options.Theme = settings.Theme
 			}
 			inv.flags.target.Live, options.ASCII = true, inv.ascii()
+			inv.fitToGuest(&options)
 			return inv.withBackend(cmd.Context(), func(client api.DeckClient) error { return ui.Run(cmd.Context(), client, options) })
 		},
 	}

@@ -33,6 +33,9 @@ type sharedFlags struct {
 	format, filter, sort string
 	wide, ascii          bool
 	dryRun, yes, partial bool
+
+	// served is set over SSH, where only -s or --all can ask for the cluster.
+	served bool
 }
 
 func (inv *invocation) declareSharedFlags(root *cobra.Command) {
@@ -45,6 +48,7 @@ func (inv *invocation) declareSharedFlags(root *cobra.Command) {
 	f.naming.StringVar(&f.target.Router, "router", "", "the sub-clusters that the Router at this web `URL` lists")
 	f.naming.StringVar(&f.target.Conf, "conf", "", "the cluster that Hadoop's site files in `DIR` describe")
 	f.naming.StringVar(&f.target.Context, "context", "", "the target with this `NAME` in $XDG_CONFIG_HOME/yarndeck/config.yaml")
+	f.naming.StringVar(&f.target.Server, "server", "", "a running yarndeck serve, whose `ADDRESS` is unix:PATH")
 	f.naming.StringArrayVar(&f.allocationFiles, "allocations", nil, "a copy of the Fair allocation `FILE`, for what only it holds; repeat as ID=FILE for each sub-cluster that has its own")
 	f.naming.StringVar(&f.target.CAFile, "ca-file", "", "trust the certificate authorities in this PEM `FILE`")
 	f.naming.StringVar(&f.target.CertFile, "cert-file", "", "present the client certificate in this PEM `FILE`")
@@ -80,7 +84,10 @@ func (inv *invocation) declareSharedFlags(root *cobra.Command) {
 
 // namesCluster reports whether a flag says which cluster is meant, as against how to reach it.
 func (f *sharedFlags) namesCluster() bool {
-	return f.target.Demo || slices.ContainsFunc([]string{"scenario", "demo-size", "rm", "router", "conf", "context"}, f.naming.Changed)
+	if f.served {
+		return f.all || len(f.subClusters) > 0
+	}
+	return f.target.Demo || slices.ContainsFunc([]string{"scenario", "demo-size", "rm", "router", "conf", "context", "server"}, f.naming.Changed)
 }
 
 func newFlagSet() *pflag.FlagSet {

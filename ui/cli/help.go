@@ -50,6 +50,9 @@ func (inv *invocation) help(cmd *cobra.Command, _ []string) {
 	if columns := annotation(cmd, annotationColumns); len(columns) > 0 {
 		section("Columns", screen.Hang("  ", strings.Join(columns, ", ")))
 	}
+	if cmd.HasParent() && inv.env.guest != nil {
+		return
+	}
 	if cmd.HasParent() {
 		fmt.Fprint(inv.out, "\nFor the flags that name a cluster, such as --demo and --rm, see yarndeck --help.\n")
 		return
@@ -89,6 +92,9 @@ func commandList(screen output.Screen, parent *cobra.Command, group string) stri
 func flagList(screen output.Screen, flags *pflag.FlagSet) string {
 	var terms [][2]string
 	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Hidden {
+			return
+		}
 		placeholder, usage := pflag.UnquoteUsage(flag)
 		short := "    "
 		if flag.Shorthand != "" {

@@ -22,6 +22,7 @@ import (
 
 	"yarndeck/backend/api"
 	"yarndeck/ui/cli/output"
+	"yarndeck/ui/sshd"
 )
 
 // Env is all that a run knows of the world outside its arguments.
@@ -44,7 +45,12 @@ type Env struct {
 	// ids. Either is nil for a run that has no business with this machine's files.
 	Settings func() (api.Settings, error)
 	Doctor   func(ctx context.Context, target api.Target, ids []string) ([]*api.Check, error)
-	Version  string
+	// Share starts the backend of serve.
+	Share   func(target api.Target, allowWrites bool) (Host, error)
+	Version string
+
+	// guest is set for a run that came over SSH.
+	guest *sshd.Session
 }
 
 // exitStatus is a status other than 0. As an error, it ends a command that has already said what went wrong.
@@ -98,9 +104,12 @@ func Run(ctx context.Context, args []string, env Env) (exitCode int) {
 	inv := &invocation{
 		env:        env,
 		out:        bufio.NewWriterSize(env.Stdout, 64<<10),
-		completing: len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd),
+		completing: env.guest == nil && len(args) > 0 && strings.HasPrefix(args[0], cobra.ShellCompRequestCmd),
 	}
 	root := rootCommand(inv)
+	if env.guest != nil {
+		inv.confine(root)
+	}
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read the process's arguments
 	cmd, err := root.ExecuteContextC(ctx)
 	if flushErr := inv.out.Flush(); flushErr != nil && !closedPipe(flushErr) {

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"yarndeck/backend/api"
+	"yarndeck/ui"
+	"yarndeck/ui/sshd"
+)
+
+// guestRunner runs the command lines that come over SSH. Their Env is built from nothing, so that whatever is added to
+// the server's own stays out of their reach.
+func guestRunner(host Host, server Env) sshd.Runner {
+	return func(ctx context.Context, session *sshd.Session) int {
+		env := Env{
+			Stdin: session.Stdin, Stdout: session.Stdout, Stderr: session.Stderr, Environ: session.Environ,
+			Now: server.Now, Version: server.Version, guest: session,
+			OpenFile: func(string) (io.ReadCloser, error) {
+				return nil, errors.New("over SSH, give - as the file and send it on standard input")
+			},
+			Connect: func(_ context.Context, target api.Target) (api.DeckClient, io.Closer, error) {
+				return host.Admit(session.Person.Name, guestRestraint(session.Person, target))
+			},
+		}
+		if session.Terminal != nil {
+			env.Interactive, env.TerminalWidth = true, session.Terminal.Width
+		}
+		args := session.Args
+		if len(args) > 0 && args[0] == "yarndeck" { // as the examples in the help have it
+			args = args[1:]
+		}
+		return Run(ctx, args, env)
+	}
+}
+
+func guestRestraint(person sshd.Person, target api.Target) string {
+	switch {
+	case !person.Operator:
+		return `your key is a viewer's: only one with role="operator" may change things`
+	case target.ReadOnly:
+		return "yarndeck was started with --read-only"
+	}
+	return ""
+}
+
+// guestCommands has every command that may be run over SSH, with those of its own flags that may be given. Whatever is
+// not listed, here or in guestSharedFlags, is closed.
+func guestCommands() map[string]string {
+	const reservation = "queue arrival deadline stage interpreter every name file"
+	return map[string]string{
+		"the dashboard": "theme version", "help": "", "version": "",
+		"status": "", "problems": "", "why": "queue", "audit": "", "refresh": "graceful immediate expect", "retry": "", "undo": "",
+		"queues": "", "queues access": "for-user", "queues dump": "", "queues set": "",
+		"nodes": "", "nodes draining": "", "nodes resize": "memory vcores",
+		"labels": "", "labels map": "unlabelled", "labels add": "", "labels remove": "",
+		"labels set": "file allow-unknown", "labels attach": "allow-unknown", "labels detach": "allow-unknown",
+		"apps": "state queue", "apps kill": "", "apps move": "",
+		"reservations": "queue", "reservations queues": "", "reservations delete": "",
+		"reservations check": reservation, "reservations submit": reservation, "reservations update": reservation,
+		"policy": "", "policy export": "", "policy delete": "", "policy import": "queue",
+		"policy set": "router-weights amrm-weights alpha manager", "policy route": "router-weights amrm-weights alpha manager",
+		"lint": "strict resource-types", "shares": "memory vcores active against resource-types",
+		"place": "for-user groups queue no-user-queues no-undeclared-queues resource-types",
+	}
+}
+
+const guestSharedFlags = "help read-only sub-cluster all output filter sort wide ascii dry-run yes partial"
+
+func openToGuests(cmd *cobra.Command) (flags []string, open bool) {
+	own, open := guestCommands()[commandName(cmd)]
+	return strings.Fields(guestSharedFlags + " " + own), open
+}
+
+// confine refuses, and leaves out of the help, whatever is closed to a run over SSH.
+func (inv *invocation) confine(root *cobra.Command) {
+	inv.flags.served = true
+	root.Long, root.Example = "With no command it opens the dashboard.", "ssh HOST\nssh HOST status -o json\nssh -t HOST refresh queues"
+	hideClosed(root)
+	next := root.PersistentPreRunE
+	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) (err error) {
+		flags, open := openToGuests(cmd)
+		if !open {
+			return usagef("%s cannot be run over SSH", commandName(cmd))
+		}
+		cmd.Flags().Visit(func(flag *pflag.Flag) {
+			if !slices.Contains(flags, flag.Name) {
+				err = usagef("--%s cannot be given over SSH, where the server has chosen the cluster and how to reach it", flag.Name)
+			}
+		})
+		if err != nil {
+			return err
+		}
+		return next(cmd, args)
+	}
+}
+
+func hideClosed(cmd *cobra.Command) {
+	flags, open := openToGuests(cmd)
+	cmd.Hidden = cmd.Hidden || !open
+	hide := func(flag *pflag.Flag) { flag.Hidden = !slices.Contains(flags, flag.Name) }
+	cmd.Flags().VisitAll(hide)
+	cmd.PersistentFlags().VisitAll(hide)
+	for _, child := range cmd.Commands() {
+		hideClosed(child)
+	}
+}
+
+// sshCommandLine is a command as it is typed for the console. It passes through two shells' rules, so quotes are quoted.
+func sshCommandLine(command string) string {
+	if strings.Contains(command, "'") {
+		command = `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`", "!", `"'!'"`).Replace(command) + `"`
+	}
+	return "ssh HOST " + command
+}
+
+// commandLine is a command as the caller would type it for the same target.
+func (inv *invocation) commandLine(session *api.Session, command string) string {
+	if inv.env.guest != nil {
+		return sshCommandLine(command)
+	}
+	return strings.TrimSpace("yarndeck "+session.TargetFlags) + " " + command
+}
+
+// fitToGuest puts the dashboard on the terminal of an SSH client, if that is who asked for it.
+func (inv *invocation) fitToGuest(options *ui.Options) {
+	if guest := inv.env.guest; guest != nil {
+		terminal := guest.Terminal
+		options.Input, options.CommandLine = terminal.Keys, sshCommandLine
+		options.Window = &ui.Window{Width: terminal.Width, Height: terminal.Height, Resizes: terminal.Resizes}
+	}
+}
