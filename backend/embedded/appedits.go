@@ -30,40 +30,69 @@ func (c *cluster) identityOf(a *app) identity {
 	return own
 }
 
-// recordApp replaces the application's edit with one that puts it in a queue.
-func (c *cluster) recordApp(next *stored.Edits, a *app, queue string) *stored.AppEdit {
-	own, late := c.identityOf(a), 0
-	for _, edit := range next.Apps {
-		if edit.SubmittedMs != 0 {
-			late++
-		}
-	}
-	next.Apps = slices.DeleteFunc(next.Apps, func(edit *stored.AppEdit) bool {
-		if edit.SubmittedMs != 0 && late >= keptLateEdits {
-			late--
-			return true
-		}
-		return identityIn(edit) == own
-	})
-	edit := &stored.AppEdit{Number: own.number, Name: own.name, User: own.user, SubmittedMs: own.submittedMs, Type: a.kind, Queue: queue}
-	next.Apps = append(next.Apps, edit)
-	return edit
+// editOf is an edit that puts the application in a queue.
+func (c *cluster) editOf(a *app, queue string) *stored.AppEdit {
+	own := c.identityOf(a)
+	return &stored.AppEdit{Number: own.number, Name: own.name, User: own.user, SubmittedMs: own.submittedMs, Type: a.kind, Queue: queue}
 }
 
-// followAppEdits kills and moves the applications that the edits mean, where this process still runs them.
+// netAppEdits keeps each application's last edit, and of those from after the warm-up only the latest.
+func netAppEdits(edits []*stored.AppEdit) (net []*stored.AppEdit) {
+	seen, late := make(map[identity]bool, len(edits)), 0
+	for _, edit := range slices.Backward(edits) {
+		if seen[identityIn(edit)] {
+			continue
+		}
+		if seen[identityIn(edit)] = true; edit.SubmittedMs != 0 {
+			late++
+		}
+		if edit.SubmittedMs == 0 || late <= keptLateEdits {
+			net = append(net, edit)
+		}
+	}
+	slices.Reverse(net)
+	return net
+}
+
+// addAppEdit puts one more edit in force. The room that it frees is given out by settle.
+func (c *cluster) addAppEdit(edit *stored.AppEdit, wall time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.edits.Apps = append(c.edits.Apps, edit)
+	c.now.wall, c.unsettled = wall, true
+	c.followAppEdit(edit)
+}
+
+// settle does the part of addAppEdit whose cost grows with the cluster, once for any number of kills in a row.
+func (c *cluster) settle() {
+	if c.unsettled {
+		c.unsettled = false
+		c.sweep()
+		c.reviewNodes()
+		c.take(nil)
+	}
+}
+
+// followAppEdit kills or moves the application that an edit means, if this process still runs it.
+func (c *cluster) followAppEdit(edit *stored.AppEdit) {
+	switch a := c.scheduled[c.tree.App(c.appID(int(edit.Number)))]; {
+	case a == nil || c.identityOf(a) != identityIn(edit):
+	case edit.KilledMs != 0:
+		a.killed = true
+		c.end(a, api.AppKilled, killReport(edit))
+		a.path, a.finishedMs = edit.Queue, edit.KilledMs
+	case a.movedTo != edit.Queue:
+		c.move(a, edit.Queue)
+	}
+}
+
 func (c *cluster) followAppEdits() {
 	var ahead []*stored.AppEdit
 	for _, edit := range c.edits.Apps {
-		switch a := c.scheduled[c.tree.App(c.appID(int(edit.Number)))]; {
-		case edit.Number > int64(c.submitted):
+		if edit.Number > int64(c.submitted) {
 			ahead = append(ahead, edit)
-		case a == nil || c.identityOf(a) != identityIn(edit):
-		case edit.KilledMs != 0:
-			a.killed = true
-			c.end(a, api.AppKilled, killReport(edit))
-			a.path, a.finishedMs = edit.Queue, edit.KilledMs
-		case a.movedTo != edit.Queue:
-			c.move(a, edit.Queue)
+		} else {
+			c.followAppEdit(edit)
 		}
 	}
 	c.sweep()

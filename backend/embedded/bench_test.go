@@ -2,7 +2,10 @@ package embedded
 
 import (
 	"runtime"
+	"strconv"
 	"testing"
+
+	"yarndeck/backend/federation"
 )
 
 func eachSize(b *testing.B, bench func(b *testing.B, scenario func() *Scenario)) {
@@ -38,4 +41,21 @@ func BenchmarkStep(b *testing.B) {
 			w.run(f, 1)
 		}
 	})
+}
+
+// BenchmarkKills kills every application and reads it back, as a change does. The time for each should not grow.
+func BenchmarkKills(b *testing.B) {
+	for _, count := range []int{1000, 5000} {
+		b.Run(strconv.Itoa(count), func(b *testing.B) {
+			for b.Loop() {
+				w := newWorld(b, must(Generate("1,1000,100,"+strconv.Itoa(count))))
+				only := w.open().members[0]
+				for _, a := range must(only.Apps(b.Context(), federation.UnfinishedApps)) {
+					w.ok(only.KillApp(b.Context(), a.Id))
+					must(only.App(b.Context(), a.Id))
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*count), "µs/kill")
+		})
+	}
 }

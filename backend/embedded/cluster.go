@@ -31,8 +31,10 @@ type cluster struct {
 	now    moment
 	ticks  int
 
-	// edits are those in force. They are replaced, never changed.
-	edits       *stored.Edits
+	// edits are those in force, and the ledger's own. They are replaced, or added to with the ledger locked too.
+	edits *stored.Edits
+	// unsettled is set while apps may hold some that were killed, whose room has not been given out.
+	unsettled   bool
 	allocations allocations
 	tree        *fairshare.Tree
 	// reservable is set when some queue has a plan.
@@ -92,6 +94,7 @@ func (c *cluster) load(file allocations) {
 func (c *cluster) step(at moment, arrivals []run) (ended []run) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.settle()
 	c.now = at
 	c.ticks++
 	c.work()

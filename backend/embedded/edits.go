@@ -28,7 +28,19 @@ func (m *member) commit(edit change) error {
 	return m.ledger.commit(func(next *stored.Edits) error {
 		m.cluster.mu.Lock()
 		defer m.cluster.mu.Unlock()
+		m.cluster.settle()
 		return edit(m.cluster, next)
+	})
+}
+
+// editApp is edit for a kill or a move. The cluster that decide gets may be unsettled.
+func (m *member) editApp(ctx context.Context, decide func(*cluster) (*stored.AppEdit, error)) error {
+	return m.write(ctx, func() error {
+		return m.ledger.commitApp(func() (*stored.AppEdit, error) {
+			m.cluster.mu.Lock()
+			defer m.cluster.mu.Unlock()
+			return decide(m.cluster)
+		}, func(edit *stored.AppEdit) { m.cluster.addAppEdit(edit, m.options.Now()) })
 	})
 }
 
@@ -51,6 +63,7 @@ func sameMessages[M proto.Message](a, b M) bool { return proto.Equal(a, b) }
 func (c *cluster) adopt(next *stored.Edits, wall time.Time) (err error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.settle()
 	relabelled := !proto.Equal(next.Labels, c.edits.Labels)
 	reloaded := !bytes.Equal(next.Allocations, c.edits.Allocations)
 	excluded := !maps.Equal(next.ExcludedUntilMs, c.edits.ExcludedUntilMs)

@@ -31,6 +31,8 @@ type Options struct {
 	User string
 	// Now is the wall clock; nil means time.Now.
 	Now func() time.Time
+	// Live says that the caller will Run the federation, whose warm-up then ends now, so that run times are true.
+	Live bool
 }
 
 // Federation is a running scenario. It stands still between calls to Step, and is safe for concurrent use.
@@ -68,7 +70,7 @@ func Open(scenario *Scenario, options Options) (*Federation, error) {
 		f.members[i] = newMember(scenario, i, options)
 	}
 	f.policies = newLedger(options.Store, scenario, routerRecord, f.router.adopt)
-	f.warmUp(scenario.warmUp)
+	f.warmUp(scenario.warmUp, options.Live)
 	failures := make([]error, len(f.members))
 	f.inParallel(func(i int, m *member) { failures[i] = m.start() })
 	for _, err := range failures {
@@ -79,10 +81,13 @@ func Open(scenario *Scenario, options Options) (*Federation, error) {
 	return f, nil
 }
 
-// warmUp ends on the last full hour, so that two commands agree even on the times that they print.
-func (f *Federation) warmUp(length time.Duration) {
+// warmUp ends on the last full hour unless it is live, so that two commands agree even on the times that they print.
+func (f *Federation) warmUp(length time.Duration, live bool) {
 	wall := f.now()
 	start := wall.Truncate(time.Hour).Add(-length)
+	if live {
+		start = wall.Add(-length)
+	}
 	everyone := func(int) bool { return true }
 	standing, passing := f.router.opening(start, everyone)
 	f.inParallel(func(i int, m *member) {

@@ -22,6 +22,8 @@ type ledger struct {
 	mu       sync.Mutex
 	revision uint64
 	present  *stored.Edits
+	// additions counts the edits that have been added to the stored record since it was written whole.
+	additions int
 }
 
 func newLedger(keeper *store.Store, scenario *Scenario, name string, adopt func(*stored.Edits) error) *ledger {
@@ -37,6 +39,10 @@ func newLedger(keeper *store.Store, scenario *Scenario, name string, adopt func(
 func (l *ledger) commit(edit func(next *stored.Edits) error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	return l.rewrite(edit)
+}
+
+func (l *ledger) rewrite(edit func(next *stored.Edits) error) error {
 	if l.journal == nil {
 		next, err := l.propose(edit)
 		if err != nil {
@@ -58,6 +64,43 @@ func (l *ledger) commit(edit func(next *stored.Edits) error) error {
 		return err
 	}
 	return l.takeUp(record)
+}
+
+// commitApp is commit for the edit of one application, at a cost that does not grow with the number before it. The edit
+// is stored as an addition to the record, and enforce then adds it to the edits in force.
+func (l *ledger) commitApp(decide func() (*stored.AppEdit, error), enforce func(*stored.AppEdit)) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	// Writing the record whole each time that it has doubled keeps it near the size of the net effect.
+	if l.journal == nil || l.present.Version != stored.Version || 2*l.additions >= len(l.present.Apps) {
+		return l.rewrite(func(next *stored.Edits) error {
+			edit, err := decide()
+			if err == nil {
+				next.Apps = netAppEdits(append(next.Apps, edit))
+			}
+			return err
+		})
+	}
+	var edit *stored.AppEdit
+	revision, err := l.journal.Add(l.revision, func(present store.Record) (_ []byte, err error) {
+		if present.Revision != l.revision {
+			err = l.takeUp(present)
+		}
+		if err == nil {
+			edit, err = decide()
+		}
+		if err != nil {
+			return nil, err
+		}
+		return proto.Marshal(&stored.Edits{Version: stored.Version, Apps: []*stored.AppEdit{edit}})
+	})
+	if err != nil {
+		return err
+	}
+	enforce(edit)
+	l.revision = revision
+	l.additions++
+	return nil
 }
 
 func (l *ledger) propose(edit func(next *stored.Edits) error) (*stored.Edits, error) {
@@ -96,11 +139,12 @@ func (l *ledger) takeUp(record store.Record) error {
 			edits.Version, stored.Version)
 	}
 	if err == nil {
+		edits.Apps = netAppEdits(edits.Apps)
 		err = l.enforce(edits)
 	}
 	if err != nil {
 		return l.journal.Damaged(fmt.Errorf("the edits of %s: %w", l.name, err))
 	}
-	l.revision = record.Revision
+	l.revision, l.additions = record.Revision, record.Additions
 	return nil
 }

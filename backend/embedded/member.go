@@ -52,6 +52,14 @@ func (m *member) start() error {
 
 // read answers from the cluster, with every edit that any process has stored.
 func read[T any](ctx context.Context, m *member, answer func(*cluster) T) (T, error) {
+	return glance(ctx, m, func(c *cluster) T {
+		c.settle()
+		return answer(c)
+	})
+}
+
+// glance is read from a cluster that may be unsettled.
+func glance[T any](ctx context.Context, m *member, answer func(*cluster) T) (T, error) {
 	return call(ctx, m.link, func() (result T, err error) {
 		if err := m.ledger.follow(); err != nil {
 			return result, err

@@ -13,11 +13,15 @@ import (
 )
 
 func (m *member) App(ctx context.Context, id string) (*api.App, error) {
-	return read(ctx, m, func(c *cluster) *api.App {
-		if a := c.findApp(id); a != nil {
-			return a.row(c.atLimit())
+	return glance(ctx, m, func(c *cluster) *api.App {
+		a := c.findApp(id)
+		if a == nil {
+			return nil
 		}
-		return nil
+		if a.live != nil {
+			c.settle()
+		}
+		return a.row(c.atLimit())
 	})
 }
 
@@ -48,32 +52,38 @@ func (c *cluster) unfinishedApp(id string) (*app, error) {
 	return a, nil
 }
 
+var errKilledAlready = errors.New("it is killed already")
+
 func (m *member) KillApp(ctx context.Context, id string) error {
-	return m.edit(ctx, func(c *cluster, next *stored.Edits) error {
+	err := m.editApp(ctx, func(c *cluster) (*stored.AppEdit, error) {
 		a, err := c.unfinishedApp(id)
 		if a != nil && a.outcome == api.AppKilled {
-			return nil
+			return nil, errKilledAlready
 		} else if err != nil {
-			return err
+			return nil, err
 		}
-		edit := c.recordApp(next, a, a.live.Queue().Path())
+		edit := c.editOf(a, a.live.Queue().Path())
 		edit.KilledMs, edit.KilledBy = m.options.Now().UnixMilli(), m.caller()
-		return nil
+		return edit, nil
 	})
+	if errors.Is(err, errKilledAlready) {
+		return nil
+	}
+	return err
 }
 
 func (m *member) MoveApp(ctx context.Context, id, queue string) error {
-	return m.edit(ctx, func(c *cluster, next *stored.Edits) error {
+	return m.editApp(ctx, func(c *cluster) (*stored.AppEdit, error) {
+		c.settle()
 		a, err := c.unfinishedApp(id)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		target := c.tree.Queue(queue)
 		if target == nil {
-			return fmt.Errorf("there is no queue %.200q", queue)
+			return nil, fmt.Errorf("there is no queue %.200q", queue)
 		}
-		c.recordApp(next, a, target.Path())
-		return c.checkMove(a, target)
+		return c.editOf(a, target.Path()), c.checkMove(a, target)
 	})
 }
 

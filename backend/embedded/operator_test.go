@@ -198,3 +198,44 @@ func TestWaitingApplicationsSayWhatTheyWant(t *testing.T) {
 		}
 	}
 }
+
+func TestKillsByTwoProcessesInTurnAreAllKept(t *testing.T) {
+	w, ctx := newWorld(t, must(Generate("1,20,5,60"))), t.Context()
+	processes := []*member{w.open().members[0], w.open().members[0]}
+	apps := must(processes[0].Apps(ctx, federation.UnfinishedApps))
+	for i, a := range apps[10:] {
+		w.ok(processes[i/7%2].KillApp(ctx, a.Id))
+	}
+	for _, m := range append(processes, w.open().members[0]) {
+		w.ok(look(t, m).disagreement())
+		if left := must(m.Apps(ctx, federation.UnfinishedApps)); len(left) != 10 || left[9].Id != apps[9].Id {
+			t.Errorf("%d are left", len(left))
+		}
+	}
+}
+
+func TestMovingToAndFroKeepsTheRecordSmall(t *testing.T) {
+	w := newWorld(t, Builtin())
+	id := look(t, w.open().named("west")).app("jupyter-churn").Id
+	for i := range 12 {
+		w.ok(w.open().named("west").MoveApp(t.Context(), id, []string{"root.default", "root.prod.reports"}[i%2]))
+	}
+	if kept := w.record("west").Apps; len(kept) > 2 {
+		t.Errorf("the record has %v", kept)
+	}
+}
+
+func TestALiveWarmUpEndsNowWithTheSameApplications(t *testing.T) {
+	w := newWorld(t, Builtin())
+	command := look(t, w.open().named("east")).Apps
+	live := look(t, must(Open(w.scenario, Options{Live: true, Now: func() time.Time { return w.now }})).named("east")).Apps
+	for _, a := range command {
+		a.StartedMs += (20 * time.Minute).Milliseconds()
+		if a.FinishedMs != 0 {
+			a.FinishedMs += (20 * time.Minute).Milliseconds()
+		}
+	}
+	if diff := difference(command, live); diff != "" {
+		t.Error(diff)
+	}
+}

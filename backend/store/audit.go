@@ -31,16 +31,12 @@ func (t *Trail) Record(report *api.Report) (uint64, error) {
 		return 0, err
 	}
 	err = t.store.update(func(tx *bolt.Tx) error {
-		all, err := tx.CreateBucketIfNotExists(auditBucket)
-		if err != nil {
-			return err
-		}
-		entries, err := all.CreateBucketIfNotExists(t.target)
+		entries, err := createNested(tx, auditBucket, t.target)
 		if err != nil {
 			return err
 		}
 		if id == 0 {
-			if id, err = all.NextSequence(); err != nil {
+			if id, err = tx.Bucket(auditBucket).NextSequence(); err != nil {
 				return err
 			}
 		}
@@ -81,10 +77,9 @@ func (t *Trail) Walk(visit func(*api.Report) bool) error {
 
 func (t *Trail) read(read func(*bolt.Bucket) error) error {
 	return t.store.view(func(tx *bolt.Tx) error {
-		all := tx.Bucket(auditBucket)
-		if all == nil || all.Bucket(t.target) == nil {
-			return nil
+		if entries := nested(tx, auditBucket, t.target); entries != nil {
+			return read(entries)
 		}
-		return read(all.Bucket(t.target))
+		return nil
 	})
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"os"
+	"slices"
 	"sync"
 	"testing"
 )
@@ -51,5 +52,28 @@ func TestEachEditSeesTheOneBefore(t *testing.T) {
 	group.Wait()
 	if record, err := At(dir).Edits("one", "east").Load(0); err != nil || len(record.Data) != writers {
 		t.Errorf("got %v, %v", record, err)
+	}
+}
+
+func TestAdditionsFollowTheRecordUntilItIsReplaced(t *testing.T) {
+	east := At(t.TempDir()).Edits("one", "east")
+	var seen []string
+	write := func(data string) func(Record) ([]byte, error) {
+		return func(present Record) ([]byte, error) {
+			seen = append(seen, string(present.Data))
+			return []byte(data), nil
+		}
+	}
+	_, first := east.Replace(write("a"))
+	_, upToDate := east.Add(1, write("b"))
+	revision, behind := east.Add(1, write("c"))
+	added, loading := east.Load(0)
+	_, second := east.Replace(write("d"))
+	replaced, reloading := east.Load(0)
+	if err := errors.Join(first, upToDate, behind, loading, second, reloading); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(seen, []string{"", "", "ab", "abc"}) || revision != 3 || added.Additions != 2 || string(replaced.Data) != "d" {
+		t.Errorf("the edits saw %q; revision %d; %v, and then %v", seen, revision, added, replaced)
 	}
 }

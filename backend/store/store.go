@@ -45,13 +45,13 @@ func At(dir string) *Store { return &Store{path: filepath.Join(dir, FileName)} }
 func (s *Store) view(read func(*bolt.Tx) error) error {
 	s.turn.RLock()
 	defer s.turn.RUnlock()
-	// Another process may have created the file and not yet written its first page.
+	// bbolt takes an empty file for a new store, which it cannot set up while reading.
 	if info, err := os.Stat(s.path); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
 		return nil
 	}
 	return s.open(true, func(db *bolt.DB) error {
 		return db.View(func(tx *bolt.Tx) error {
-			if err := s.checkVersion(tx); err != nil {
+			if err := s.check(tx); err != nil {
 				return err
 			}
 			return read(tx)
@@ -66,9 +66,12 @@ func (s *Store) update(write func(*bolt.Tx) error) error {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return fmt.Errorf("cannot create the state folder: %w", err)
 	}
+	if err := s.create(); err != nil {
+		return fmt.Errorf("cannot create %s: %w", s.path, err)
+	}
 	return s.open(false, func(db *bolt.DB) error {
 		return db.Update(func(tx *bolt.Tx) error {
-			if err := s.checkVersion(tx); err != nil {
+			if err := s.check(tx); err != nil {
 				return err
 			}
 			meta, err := tx.CreateBucketIfNotExists(metaBucket)
@@ -81,6 +84,37 @@ func (s *Store) update(write func(*bolt.Tx) error) error {
 			return write(tx)
 		})
 	})
+}
+
+// create sets a missing store up under another name and links it into place. One that a kill or a full disk had cut short
+// would read as damaged for good, and a rename could overwrite one that another process has just made.
+func (s *Store) create() error {
+	if _, err := os.Lstat(s.path); !errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	dir := filepath.Dir(s.path)
+	draft, err := os.CreateTemp(dir, ".draft-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	db, err := bolt.Open(draft.Name(), 0o600, &bolt.Options{
+		OpenFile: func(string, int, os.FileMode) (*os.File, error) { return draft, nil },
+	})
+	if err != nil {
+		return err
+	}
+	if err := db.Close(); err != nil {
+		return err
+	}
+	if err := os.Link(draft.Name(), s.path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(folder.Sync(), folder.Close())
 }
 
 func (s *Store) open(readOnly bool, use func(*bolt.DB) error) (err error) {
@@ -103,12 +137,12 @@ func (s *Store) open(readOnly bool, use func(*bolt.DB) error) (err error) {
 			return file, err
 		},
 	})
-	var pathError *fs.PathError
+	_, fromSystem := errors.AsType[syscall.Errno](err)
 	switch {
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return fmt.Errorf("another process has held %s for over %s", s.path, lockPatience)
-	case errors.As(err, &pathError):
-		return err
+	case fromSystem:
+		return fmt.Errorf("cannot open the store: %w", err)
 	case err != nil:
 		return s.damaged(err)
 	}
@@ -120,7 +154,11 @@ func (s *Store) damaged(cause error) error {
 	return fmt.Errorf("%s is damaged (%w); it is left as it is: move it away to start afresh", s.path, cause)
 }
 
-func (s *Store) checkVersion(tx *bolt.Tx) error {
+// check refuses a file that has lost its end, which a write would pad out and so disguise, or that has another format.
+func (s *Store) check(tx *bolt.Tx) error {
+	if info, err := os.Stat(s.path); err == nil && info.Size() < tx.Size() {
+		return s.damaged(fmt.Errorf("it has %d of its %d bytes", info.Size(), tx.Size()))
+	}
 	meta := tx.Bucket(metaBucket)
 	if meta == nil {
 		return nil
@@ -129,4 +167,20 @@ func (s *Store) checkVersion(tx *bolt.Tx) error {
 		return fmt.Errorf("%s has format version %q, and this yarndeck reads version %s: upgrade yarndeck", s.path, version, formatVersion)
 	}
 	return nil
+}
+
+// nested returns a bucket within a top-level one, or nil.
+func nested(tx *bolt.Tx, outer, inner []byte) *bolt.Bucket {
+	if all := tx.Bucket(outer); all != nil {
+		return all.Bucket(inner)
+	}
+	return nil
+}
+
+func createNested(tx *bolt.Tx, outer, inner []byte) (*bolt.Bucket, error) {
+	all, err := tx.CreateBucketIfNotExists(outer)
+	if err != nil {
+		return nil, err
+	}
+	return all.CreateBucketIfNotExists(inner)
 }

@@ -16,7 +16,7 @@ func openDemo(s *setting) (*opened, error) {
 	if err != nil {
 		return nil, err
 	}
-	demo, err := embedded.Open(scenario, embedded.Options{StateDir: s.StateDir, Store: s.store, User: s.User, Now: time.Now})
+	demo, err := embedded.Open(scenario, embedded.Options{StateDir: s.StateDir, Store: s.store, User: s.User, Now: time.Now, Live: s.Live})
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,6 @@
 // Package stored is the form in which the embedded federation's edits are kept. The generate script rebuilds it.
 package stored
 
-// Version is the one that this release reads and writes.
-const Version = 1
+// Version is the one that this release writes, and the latest that it reads. From version 2 on, a record may be followed
+// by additions: messages with one AppEdit each, which protobuf merges into it.
+const Version = 2
