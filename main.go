@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
 	"yarndeck/backend/api"
@@ -36,6 +37,7 @@ func run() int {
 		Stderr:        os.Stderr,
 		Environ:       os.Environ(),
 		Interactive:   term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stderr.Fd())),
+		JobControl:    jobControl(),
 		TerminalWidth: max(width, 0),
 		Now:           time.Now,
 		OpenFile:      func(name string) (io.ReadCloser, error) { return os.Open(name) },
@@ -54,7 +56,21 @@ func createNew(name string) (io.WriteCloser, error) {
 	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 }
 
+// jobControl is false under ssh -t or docker run, where no shell has put the process in a group of its own. The kernel
+// ignores a stop there, and the dashboard would wait for ever to be resumed.
+func jobControl() bool {
+	session, err := unix.Getsid(0)
+	return err == nil && session != unix.Getpgrp()
+}
+
+// release is set by the linker in a release's build.
+var release string
+
+// version is otherwise what Go makes of the checkout: its tag, or the time and hash of its commit.
 func version() string {
+	if release != "" {
+		return release
+	}
 	if build, ok := debug.ReadBuildInfo(); ok && build.Main.Version != "" {
 		return build.Main.Version
 	}

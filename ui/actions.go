@@ -31,6 +31,17 @@ func interrupt() views.Action {
 	return views.Action{Name: "app.interrupt", Keys: views.Keys("ctrl+c"), Help: "Quit, from anywhere", Run: views.Just(views.Quit{})}
 }
 
+func (m *Model) suspend() views.Action {
+	action := views.Action{Name: "app.suspend", Keys: views.Keys("ctrl+z"), Help: "Suspend, until fg", Run: views.Just(views.Suspend{})}
+	switch {
+	case !m.options.JobControl:
+		action.Unavailable = "no shell here could resume it"
+	case m.applying > 0:
+		action.Unavailable = "a change is being applied"
+	}
+	return action
+}
+
 func (m *Model) globalActions() []views.Action {
 	keys, open := views.Keys, func(layer func() views.Layer) func() views.Effect {
 		return func() views.Effect { return views.Open{Dialog: layer()} }
@@ -61,6 +72,7 @@ func (m *Model) globalActions() []views.Action {
 		{Name: "app.help", Keys: keys("?"), Hint: "help", Help: "The keys of this screen", Run: open(m.help)},
 		{Name: "app.quit", Keys: keys("q"), Hint: "quit", Help: "Quit", Run: views.Just(views.Quit{})},
 		interrupt(),
+		m.suspend(),
 	}...)
 	for i, t := range m.tabs {
 		actions = append(actions, views.Action{

@@ -87,7 +87,7 @@ func Catalogue() [][]views.Action {
 		screens[i] = append(screens[i], m.globalActions()...)
 	}
 	for i := range dialogs {
-		dialogs[i] = append(dialogs[i], interrupt())
+		dialogs[i] = append(dialogs[i], interrupt(), m.suspend())
 	}
 	return slices.Concat(screens, dialogs)
 }

@@ -33,6 +33,8 @@ func (m *Model) perform(effect views.Effect) tea.Cmd {
 		return tea.SetClipboard(effect.Text)
 	case views.Quit:
 		return tea.Quit
+	case views.Suspend:
+		return tea.Suspend
 	case views.Switch:
 		return m.connect(effect.Context)
 	case views.Propose:

@@ -144,7 +144,7 @@ func (m *Model) screen() views.Screen { return m.active.stack[len(m.active.stack
 // Actions lists what a key can do now, in order of precedence.
 func (m *Model) Actions() []views.Action {
 	if len(m.dialogs) > 0 {
-		return rebound(append(m.dialogs[len(m.dialogs)-1].Actions(), interrupt()), m.shared.Bindings)
+		return rebound(append(m.dialogs[len(m.dialogs)-1].Actions(), interrupt(), m.suspend()), m.shared.Bindings)
 	}
 	return rebound(append(m.screen().Actions(), m.globalActions()...), m.shared.Bindings)
 }

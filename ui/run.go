@@ -20,6 +20,8 @@ type Options struct {
 	Input   io.Reader
 	Output  io.Writer
 	Environ []string
+	// JobControl lets a key stop the whole process, so it is only for a local terminal whose shell can resume it.
+	JobControl bool
 	// Theme is auto, dark or light. Empty is auto.
 	Theme string
 	// ASCII draws with ASCII alone, as a locale that is not UTF-8 also does.

@@ -80,6 +80,8 @@ type (
 	Notice struct{ Line widget.Line }
 	// Quit ends the dashboard.
 	Quit struct{}
+	// Suspend stops the process until its shell resumes it.
+	Suspend struct{}
 	// Switch shows another target.
 	Switch struct{ Context api.NamedContext }
 
@@ -104,6 +106,7 @@ func (Close) effect()            {}
 func (Copy) effect()             {}
 func (Notice) effect()           {}
 func (Quit) effect()             {}
+func (Suspend) effect()          {}
 func (Switch) effect()           {}
 func (Propose) effect()          {}
 func (Apply) effect()            {}

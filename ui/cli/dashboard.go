@@ -13,7 +13,7 @@ import (
 
 func dashboardCommand(inv *invocation) *cobra.Command {
 	options := ui.Options{
-		Input: inv.env.Stdin, Output: inv.env.Stdout, Environ: inv.env.Environ, Theme: "auto",
+		Input: inv.env.Stdin, Output: inv.env.Stdout, Environ: inv.env.Environ, Theme: "auto", JobControl: inv.env.JobControl,
 		ParseTime: reservation.ParseTime, ParseStage: reservation.ParseStage, FormatStage: reservation.FormatStage,
 	}
 	if inv.env.CreateFile != nil {

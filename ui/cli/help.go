@@ -58,9 +58,10 @@ func (inv *invocation) help(cmd *cobra.Command, _ []string) {
 		return
 	}
 	section("Target flags, for every command", flagList(screen, inv.flags.naming))
-	section("Exit status", screen.Hang("  ", "0 all well; 1 invalid, or failed everywhere; 2 wrong usage; "+
-		"3 failed on some sub-clusters, or an outcome is unknown"))
+	section("Exit status", screen.Hang("  ", exitStatuses))
 }
+
+const exitStatuses = "0 all well; 1 invalid, or failed everywhere; 2 wrong usage; 3 failed on some sub-clusters, or an outcome is unknown"
 
 // of returns a command's own flags and the selective ones that it takes.
 func (f *sharedFlags) of(cmd *cobra.Command) *pflag.FlagSet {
@@ -90,7 +91,10 @@ func commandList(screen output.Screen, parent *cobra.Command, group string) stri
 }
 
 func flagList(screen output.Screen, flags *pflag.FlagSet) string {
-	var terms [][2]string
+	return termList(screen, flagTerms(flags))
+}
+
+func flagTerms(flags *pflag.FlagSet) (terms [][2]string) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		if flag.Hidden {
 			return
@@ -105,7 +109,7 @@ func flagList(screen output.Screen, flags *pflag.FlagSet) string {
 		}
 		terms = append(terms, [2]string{short + "--" + flag.Name + " " + placeholder, usage})
 	})
-	return termList(screen, terms)
+	return terms
 }
 
 func termList(screen output.Screen, terms [][2]string) string {

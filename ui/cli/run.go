@@ -32,6 +32,8 @@ type Env struct {
 	Environ        []string
 	// Interactive says that Stdin and Stderr are terminals, so that a change may ask.
 	Interactive bool
+	// JobControl says that a shell would resume this process if it stopped itself.
+	JobControl bool
 	// TerminalWidth is 0 when Stdout is not a terminal.
 	TerminalWidth int
 	Now           func() time.Time

@@ -15,6 +15,8 @@ const (
 	narrowestCut = 14
 	// roomyCut is as far as texts are cut before the headings are stacked.
 	roomyCut = 40
+	// widestPadding keeps one enormous text from making every other row as long.
+	widestPadding = 500
 )
 
 // strip is one aligned run of cells down a table.
@@ -159,7 +161,7 @@ func (g *grid) appendCell(line []byte, text string, tone Tone, width int, right 
 	if !right {
 		line = append(line, text...)
 	}
-	for range width - taken {
+	for range min(width, widestPadding) - taken {
 		line = append(line, ' ')
 	}
 	if right {
