@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"fmt"
-	"os"
 	"os/exec"
 	"testing"
 
@@ -18,16 +16,7 @@ const (
 
 var binary string
 
-func TestMain(m *testing.M) {
-	var remove func()
-	var err error
-	if binary, remove, err = terminal.Build(); err != nil {
-		fmt.Fprintln(os.Stderr, err)
-		os.Exit(1)
-	}
-	defer remove()
-	m.Run()
-}
+func TestMain(m *testing.M) { terminal.WithBinary(m, &binary) }
 
 // account is a user with a home folder of their own, in which every process that they start keeps its state.
 type account struct {

@@ -2,11 +2,13 @@
 package terminal
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"testing"
 )
 
 // Build compiles yarndeck as it is released, into a folder of its own that remove deletes.
@@ -25,6 +27,20 @@ func Build() (binary string, remove func(), err error) {
 		return "", nil, fmt.Errorf("go build: %w\n%s", err, output)
 	}
 	return binary, remove, nil
+}
+
+// WithBinary is a TestMain that runs the tests with the path of a fresh build in binary. Any user may run that.
+func WithBinary(m *testing.M, binary *string) {
+	built, remove, err := Build()
+	if err == nil {
+		defer remove()
+		err = errors.Join(os.Chmod(filepath.Dir(built), 0o755), os.Chmod(built, 0o755))
+	}
+	if err != nil {
+		panic(err)
+	}
+	*binary = built
+	m.Run()
 }
 
 // Environ is the environment of a user with this home folder, a colour terminal, and no Hadoop or yarndeck settings.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
+	termios "golang.org/x/term"
 )
 
 // patience is how long a screen may take to show something, on the slowest machine, before the test fails.
@@ -122,6 +123,16 @@ func (term *Terminal) Restored() bool {
 	term.mu.Lock()
 	defer term.mu.Unlock()
 	return !term.screen.IsAltScreen() && !term.screen.CursorHidden()
+}
+
+// Modes returns the terminal's termios, which can be compared with ==.
+func (term *Terminal) Modes() termios.State {
+	term.t.Helper()
+	state, err := termios.GetState(int(term.master.Fd()))
+	if err != nil {
+		term.t.Fatal(err)
+	}
+	return *state
 }
 
 // Await returns once one line of the screen holds all of these texts.
