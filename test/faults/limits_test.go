@@ -8,6 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"yarndeck/backend/api"
 )
 
 func (o operator) wantRefusal(command, cause string) {
@@ -58,13 +63,25 @@ func TestEndlessRepliesAreCutOff(t *testing.T) {
 	}))
 	defer headers.Close()
 	page := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
-		for strings.HasSuffix(request.URL.Path, "/federation") && request.Context().Err() == nil {
+		if !strings.HasSuffix(request.URL.Path, "/federation") {
+			http.NotFound(w, request)
+			return
+		}
+		for request.Context().Err() == nil {
 			fmt.Fprint(w, filler)
 		}
-		http.NotFound(w, request)
 	}))
 	defer page.Close()
 	o := newOperator(t)
 	o.wantRefusal("nodes --rm "+headers.URL, "1048576 bytes")
 	o.wantRefusal("nodes --router "+page.URL, "8 MiB")
+}
+
+func TestHugeRequestIsRefused(t *testing.T) {
+	t.Parallel()
+	d := openDashboard(t, api.Target{Demo: true}, 80, 24)
+	_, err := d.client.SetCondition(t.Context(), &api.ConditionRequest{SubCluster: strings.Repeat("x", 64<<20)})
+	if status.Code(err) != codes.ResourceExhausted {
+		t.Errorf("got %.200v", err)
+	}
 }

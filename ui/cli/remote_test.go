@@ -20,7 +20,7 @@ import (
 
 // What has been considered, and is kept from SSH on purpose.
 const (
-	closedCommands = "serve doctor contexts completion tour"
+	closedCommands = "serve doctor contexts completion manual tour"
 	closedFlags    = "demo scenario demo-size rm router conf context server allocations ca-file cert-file key-file keytab principal " +
 		"user timeout state-dir"
 )
