@@ -209,8 +209,8 @@ func TestWindowIsTheClientsWithinLimits(t *testing.T) {
 		r.receives("80x24")
 		r.must(session.Close())
 		r.receives("closed")
-		if <-sizes.ended; sizes.stdout.String() != "160x50" {
-			t.Errorf("it started at %s", &sizes.stdout)
+		if err := <-sizes.ended; sizes.stdout.String() != "160x50" {
+			t.Errorf("it started at %s, and ended with %v", &sizes.stdout, err)
 		}
 	})
 }
