@@ -22,7 +22,7 @@ func Plainly(glyph rune) byte {
 		return '~'
 	case '○', '◌':
 		return 'o'
-	case '✕':
+	case '✕', '×':
 		return 'x'
 	case '▲':
 		return '!'
@@ -30,7 +30,7 @@ func Plainly(glyph rune) byte {
 		return '>'
 	case '▒':
 		return '%'
-	case '←', '‹':
+	case '←', '‹', '◂':
 		return '<'
 	case '▾', '↓':
 		return 'v'

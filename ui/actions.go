@@ -22,7 +22,7 @@ func (m *Model) show(t *tab) {
 // tabKey is the one that goes to the tab at an index; empty if it has been taken away.
 func (m *Model) tabKey(index int) string {
 	if keys, bound := m.shared.Bindings["go."+m.tabs[index].name()]; bound {
-		return m.keyLabel(cmp.Or(keys...))
+		return m.KeyLabel(cmp.Or(keys...))
 	}
 	return strconv.Itoa(index + 1)
 }
@@ -51,7 +51,7 @@ func (m *Model) globalActions() []views.Action {
 		return views.Notice{Line: widget.Plain("reloading")}
 	}}
 	if m.shared.Paused {
-		reload.Unavailable = "updates are paused; p resumes them"
+		reload.Unavailable = "updates are paused; " + m.shared.Key("app.pause", "p") + " resumes them"
 	}
 	var actions []views.Action
 	if stack := m.active.stack; len(stack) > 1 {

@@ -46,11 +46,11 @@ func (m *Model) perform(effect views.Effect) tea.Cmd {
 		m.applying++
 		return m.apply(effect.Preview)
 	case views.Call[*api.TimelineRequest, *api.Timeline]:
-		return call(func() (*api.Timeline, error) { return m.client.DrawTimeline(m.ctx, effect.Request) }, effect.Done)
+		return call(m, func() (*api.Timeline, error) { return m.client.DrawTimeline(m.ctx, effect.Request) }, effect.Done)
 	case views.Call[*api.RouteRequest, *api.RoutingShift]:
-		return call(func() (*api.RoutingShift, error) { return m.client.TryRouting(m.ctx, effect.Request) }, effect.Done)
+		return call(m, func() (*api.RoutingShift, error) { return m.client.TryRouting(m.ctx, effect.Request) }, effect.Done)
 	case views.Call[*api.WhatIfRequest, *api.WhatIf]:
-		return call(func() (*api.WhatIf, error) { return m.client.TryQueueEdits(m.ctx, effect.Request) }, effect.Done)
+		return call(m, func() (*api.WhatIf, error) { return m.client.TryQueueEdits(m.ctx, effect.Request) }, effect.Done)
 	case views.WriteAllocations:
 		return m.writeAllocations(effect.Request)
 	case views.SetCondition:
@@ -72,10 +72,12 @@ func (m *Model) tell(notice widget.Line) {
 }
 
 // call asks away from Update, and hands over the answer in it.
-func call[Answer comparable](ask func() (Answer, error), done func(Answer, error)) tea.Cmd {
+func call[Answer comparable](m *Model, ask func() (Answer, error), done func(Answer, error)) tea.Cmd {
+	m.asking++
 	return func() tea.Msg {
 		answer, err := ask()
 		return reply(func() tea.Cmd {
+			m.asking--
 			done(answer, cause(err))
 			return nil
 		})
@@ -106,7 +108,7 @@ func (m *Model) describe() tea.Cmd {
 
 func (m *Model) setCondition(request *api.ConditionRequest) tea.Cmd {
 	ask := func() (*api.ConditionReply, error) { return m.client.SetCondition(m.ctx, request) }
-	return call(ask, func(_ *api.ConditionReply, err error) {
+	return call(m, ask, func(_ *api.ConditionReply, err error) {
 		if err != nil {
 			m.tell(views.Refusal(err.Error()).Line)
 			return
@@ -124,7 +126,7 @@ func (m *Model) writeAllocations(request *api.WhatIfRequest) tea.Cmd {
 		}
 		return m.options.WriteCopy(answer.File)
 	}
-	return call(write, func(name string, err error) {
+	return call(m, write, func(name string, err error) {
 		if err != nil {
 			m.tell(views.Refusal("nothing was written: " + err.Error()).Line)
 			return
@@ -138,7 +140,7 @@ func (m *Model) plan(proposal views.Propose) tea.Cmd {
 	preview := views.NewPreview(m.shared, proposal)
 	ctx, cancel := context.WithCancel(m.ctx)
 	m.dialogs = append(m.dialogs, dialog{Layer: preview, closed: cancel})
-	return call(func() (*api.Report, error) { return m.client.Plan(ctx, &api.PlanRequest{Change: proposal.Change}) }, preview.Planned)
+	return call(m, func() (*api.Report, error) { return m.client.Plan(ctx, &api.PlanRequest{Change: proposal.Change}) }, preview.Planned)
 }
 
 // apply follows a change to its end, whether or not its dialog stays open.
@@ -162,6 +164,7 @@ func (m *Model) nextOutcome(preview *views.Preview, stream api.Deck_ApplyClient)
 	}
 	return func() tea.Cmd {
 		preview.Progress(report)
+		m.news.Own(report.Id)
 		return func() tea.Msg { return m.nextOutcome(preview, stream) }
 	}
 }

@@ -273,8 +273,8 @@ func TestWatchesFollowTheScreen(t *testing.T) {
 		link, cut := context.WithCancel(t.Context())
 		client.link.Store(&link)
 		u := sitAt(t, client)
-		if u.press("4"); client.open.Load() != 2 {
-			t.Errorf("%d watches are open, want the header's and the nodes'", client.open.Load())
+		if u.press("4"); client.open.Load() != 3 {
+			t.Errorf("%d watches are open, want the header's, the audit trail's and the nodes'", client.open.Load())
 		}
 		asked := client.queries.Load()
 		if u.press(strings.Repeat("j ", 40)); client.queries.Load() != asked {

@@ -9,8 +9,8 @@ import (
 	"yarndeck/views/widget"
 )
 
-// keyLabel spells the arrow keys out in ASCII, where their stand-ins would read as other keys.
-func (m *Model) keyLabel(key string) string {
+// KeyLabel spells the arrow keys out in ASCII, where their stand-ins would read as other keys.
+func (m *Model) KeyLabel(key string) string {
 	if m.theme.ASCII {
 		return key
 	}
@@ -67,7 +67,7 @@ func (m *Model) help() views.Layer {
 func (m *Model) helpLine(action views.Action, keyWidth int) widget.Line {
 	labels := make([]string, len(action.Keys))
 	for i, key := range action.Keys {
-		labels[i] = m.keyLabel(key)
+		labels[i] = m.KeyLabel(key)
 	}
 	line := widget.Styled(theme.Accent, strings.Join(labels, " ")+" ").Pad(keyWidth)
 	if action.Unavailable != "" {

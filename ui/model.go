@@ -44,6 +44,10 @@ type Model struct {
 	applying   int
 	connecting string
 
+	// asking counts the calls that wait for one answer.
+	asking int
+
+	news        views.News
 	notice      widget.Line
 	noticeUntil time.Time
 }
@@ -69,6 +73,9 @@ const chromeLines = 4
 
 // New makes a dashboard whose calls last until ctx ends. It does not use the streams in options.
 func New(ctx context.Context, client api.DeckClient, options Options) *Model {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
 	terminal := theme.Detect(options.Environ)
 	terminal.ASCII = terminal.ASCII || options.ASCII
 	terminal.Tint = options.Context.Colour
@@ -76,7 +83,7 @@ func New(ctx context.Context, client api.DeckClient, options Options) *Model {
 	m := &Model{
 		base: ctx, client: client, options: options,
 		shared: &views.Shared{
-			Now: time.Now(), Bindings: bindingsOf(options.Settings), KeepsFiles: options.WriteCopy != nil, CommandLine: options.CommandLine,
+			Now: options.Now(), Bindings: bindingsOf(options.Settings), KeepsFiles: options.WriteCopy != nil, CommandLine: options.CommandLine,
 			Requests: views.RequestSyntax{ParseTime: options.ParseTime, ParseStage: options.ParseStage, FormatStage: options.FormatStage},
 		},
 		theme: theme.New(terminal), followBackground: options.Theme != "light" && options.Theme != "dark",
@@ -102,7 +109,7 @@ func (m *Model) Init() tea.Cmd {
 
 // Update implements tea.Model. It never waits.
 func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
-	m.shared.Now = time.Now()
+	m.shared.Now = m.options.Now()
 	var cmd tea.Cmd
 	switch msg := msg.(type) {
 	case handover:
@@ -122,7 +129,18 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.ColorProfileMsg:
 		m.restyle(func(terminal *theme.Terminal) { terminal.Profile = msg.Profile })
 	}
+	m.tellNews()
 	return m, tea.Batch(cmd, m.reconcile())
+}
+
+// tellNews waits for the dashboard's own changes, whose audit entries may arrive before their ids do.
+func (m *Model) tellNews() {
+	if m.applying > 0 {
+		return
+	}
+	if news := m.news.Latest(); news != nil {
+		m.tell(news)
+	}
 }
 
 func (m *Model) resize(width, height int) {

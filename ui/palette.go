@@ -26,7 +26,7 @@ func (m *Model) palette() views.Layer {
 			continue
 		}
 		_, verb, _ := strings.Cut(action.Name, ".")
-		item := views.Item{Label: verb, Note: action.Help, Key: m.keyLabel(cmp.Or(action.Keys...)), Unavailable: action.Unavailable, Run: action.Run}
+		item := views.Item{Label: verb, Note: action.Help, Key: m.KeyLabel(cmp.Or(action.Keys...)), Unavailable: action.Unavailable, Run: action.Run}
 		if item.Aliases = []string{action.Name}; action.Name == "app.quit" {
 			item.Aliases = append(item.Aliases, "q", "q!", "exit")
 		}

@@ -31,6 +31,8 @@ type Options struct {
 	Context  api.NamedContext
 	// Connect opens a context. It is nil where the user may see only the one target.
 	Connect func(ctx context.Context, name string) (api.DeckClient, io.Closer, error)
+	// Now is the clock that ages are told by; nil means time.Now.
+	Now func() time.Time
 	// These three are package reservation's, which the dashboard may not import. The reservation form needs them.
 	ParseTime   func(text string, now time.Time) (time.Time, error)
 	ParseStage  func(text string) (*api.Stage, error)
@@ -57,17 +59,22 @@ func Run(ctx context.Context, client api.DeckClient, options Options) error {
 	}
 	calls, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	program := newProgram(New(calls, client, options), options)
-	// Program.Quit would do nothing if ctx ended before the program had started.
-	defer context.AfterFunc(ctx, func() { program.Send(tea.QuitMsg{}) })()
-	last, err := program.Run()
+	last, err := Show(ctx, New(calls, client, options), options)
 	if hangUp(); last != nil {
 		last.(*Model).close()
 	}
 	return err
 }
 
-func newProgram(model *Model, options Options) *tea.Program {
+// Show runs a model on the terminal of options until it quits or ctx ends, and returns its last state.
+func Show(ctx context.Context, model tea.Model, options Options) (tea.Model, error) {
+	program := newProgram(model, options)
+	// Program.Quit would do nothing if ctx ended before the program had started.
+	defer context.AfterFunc(ctx, func() { program.Send(tea.QuitMsg{}) })()
+	return program.Run()
+}
+
+func newProgram(model tea.Model, options Options) *tea.Program {
 	setup := []tea.ProgramOption{
 		tea.WithInput(options.Input), tea.WithOutput(options.Output), tea.WithoutSignalHandler(),
 		// Never nil, which would stand for the environment of this process.

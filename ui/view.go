@@ -12,7 +12,14 @@ import (
 
 // View implements tea.Model.
 func (m *Model) View() tea.View {
-	c := m.frame.Clear(m.width, m.height)
+	m.Draw(m.frame.Clear(m.width, m.height))
+	view := tea.NewView(m.frame.Render(m.theme))
+	view.AltScreen = true
+	return view
+}
+
+// Draw paints the dashboard on a blank canvas of the size that it was last told.
+func (m *Model) Draw(c widget.Canvas) {
 	m.drawHeader(c.Row(0).Inset(1))
 	m.drawTabs(c.Row(1))
 	m.screen().Draw(c.Part(0, 2, c.Width, m.shared.Height))
@@ -26,9 +33,6 @@ func (m *Model) View() tea.View {
 		m.drawNotice(status)
 		m.drawHints(c.Row(c.Height - 1).Inset(1))
 	}
-	view := tea.NewView(m.frame.Render(m.theme))
-	view.AltScreen = true
-	return view
 }
 
 // drawHeader gives up the less important parts as room runs out. The target's name is the last to go.
@@ -56,7 +60,7 @@ func (m *Model) drawHeader(c widget.Canvas) {
 	}
 	for i, total := range m.shared.Totals() {
 		longer := widget.Join(left, total)
-		if i == 0 {
+		if i == 0 && left[len(left)-1].Style&theme.Badge != 0 {
 			longer = slices.Concat(left, widget.Plain(" "), total)
 		}
 		if !fits(longer, right) {
@@ -129,7 +133,7 @@ func (m *Model) drawHints(c widget.Canvas) {
 		if action.Hint == "" || action.Unavailable != "" {
 			continue
 		}
-		hint := widget.Styled(theme.Accent|theme.Bold, m.keyLabel(action.Keys[0])).Add(theme.Muted, " "+action.Hint)
+		hint := widget.Styled(theme.Accent|theme.Bold, m.KeyLabel(action.Keys[0])).Add(theme.Muted, " "+action.Hint)
 		switch {
 		case action.Name == "app.admin" && len(m.active.stack) > 1: // there its room goes to the way back
 		case slices.Contains([]string{"app.back", "app.admin", "app.help", "app.quit"}, action.Name):

@@ -27,7 +27,7 @@ type watch struct {
 
 // reconcile makes the open streams match the feeds that are on screen, and puts the screen's question.
 func (m *Model) reconcile() tea.Cmd {
-	feeds := append(m.screen().Feeds(), m.shared.Federation())
+	feeds := append(m.screen().Feeds(), m.shared.Federation(), m.news.Feed())
 	for _, d := range m.dialogs {
 		if watcher, ok := d.Layer.(views.Watcher); ok {
 			feeds = append(feeds, watcher.Feeds()...)

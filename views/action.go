@@ -43,12 +43,16 @@ func KeyLabel(key string) string {
 	return cmp.Or(map[string]string{"up": "↑", "down": "↓", "left": "←", "right": "→"}[key], key)
 }
 
-// keyOf shows the first key of an action, for a pane that names it.
-func (s *Shared) keyOf(action, usual string) widget.Line {
+// Key is the first key of an action, for a text that names it. One with no key is found in the palette.
+func (s *Shared) Key(action, usual string) string {
 	if keys, bound := s.Bindings[action]; bound {
 		usual = cmp.Or(append(slices.Clone(keys), ":"+action)...)
 	}
-	return widget.Styled(theme.Accent|theme.Bold, KeyLabel(usual))
+	return KeyLabel(usual)
+}
+
+func (s *Shared) keyOf(action, usual string) widget.Line {
+	return widget.Styled(theme.Accent|theme.Bold, s.Key(action, usual))
 }
 
 // offer follows a fact with the key that acts on it.

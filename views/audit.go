@@ -54,7 +54,7 @@ func (a audit) Draw(c widget.Canvas) {
 	if entry, ok := a.selected(); ok && c.Height >= 16 {
 		var below widget.Canvas
 		c, below = c.SplitTop(c.Height * 3 / 5)
-		room := widget.Pane{}.Draw(below).Inset(1)
+		room := widget.Pane{Title: widget.Styled(theme.Bold, "Details")}.Draw(below).Inset(1)
 		room.WriteLines(widget.FieldLines(auditDetails(entry), room.Width))
 	}
 	a.draw(c, a.pane("Audit", true))

@@ -192,7 +192,7 @@ func (c *candidate) draw(canvas widget.Canvas) {
 		badge = widget.Styled(theme.Bad|theme.Badge|theme.Bold, " ✕ WOULD BE REFUSED ")
 	}
 	pane := widget.Pane{Title: badge.Add(theme.Plain, " ").Then(widget.Heading(c.title())), Note: muted("not booked yet"), Focused: true}
-	drawLines(canvas, pane, c.lines)
+	c.screen.shared.drawLines(canvas, pane, "candidate.describe", c.lines)
 }
 
 func (s *Shared) addRequest(f *fields, definition *api.ReservationDefinition) {

@@ -64,7 +64,7 @@ func (d *drains) Draw(c widget.Canvas) {
 	if drain, ok := d.selected(); ok && c.Height >= 12 {
 		var below widget.Canvas
 		c, below = c.SplitTop(c.Height / 2)
-		drawLines(below, widget.Pane{Title: widget.Styled(theme.Bold, drain.Node.Id)}, func(width int) []widget.Line {
+		d.shared.drawLines(below, widget.Pane{Title: widget.Styled(theme.Bold, drain.Node.Id)}, "list.describe", func(width int) []widget.Line {
 			return widget.FieldLines(d.details(drain), width)
 		})
 	} else if !ok {

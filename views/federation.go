@@ -27,8 +27,16 @@ func newFederation(shared *Shared) federation {
 		{Title: "LATENCY", Sort: "latency_ms", Right: true, Cell: func(r row) widget.Line { return milliseconds(r.LatencyMs) }},
 		{Title: "AGE", Sort: "as_of", Right: true, Cell: func(r row) widget.Line { return shared.age(r.AsOfMs) }},
 		{Title: "POLLS", Min: 10, Max: 40, Graph: func(r row, width int) widget.Line { return latencyChart(r, width, 1)[0] }},
-		{Title: "ADDRESS", Sort: "address", Min: 20, Drop: 6, Cell: func(r row) widget.Line { return muted(r.Address) }},
+		{Title: "ADDRESS", Sort: "address", Min: 20, Drop: 6, Cell: address},
 	})}
+}
+
+// address is, of several HA peers, the one that is active.
+func address(status *api.Status) widget.Line {
+	if status.ActivePeer != "" {
+		return widget.Plain(status.ActivePeer).Add(theme.Good, " active")
+	}
+	return muted(status.Address)
 }
 
 // newStatusList puts a sub-cluster's name and health before further columns.
@@ -125,6 +133,7 @@ func (s *Shared) statusDetails(status *api.Status) []widget.Field {
 	}
 	f.add("Health", health(status))
 	f.add("Registered", memberState(status))
+	f.addText("Active RM", theme.Plain, status.ActivePeer)
 	f.add("Data from", value(api.Time(status.AsOfMs)))
 	f.add("Capacity", amount(status.Capacity))
 	f.add("Used", amount(status.Used))
@@ -260,7 +269,7 @@ func (f federation) Draw(c widget.Canvas) {
 		f.drawCharts(charts, min(f.matched(), charts.Height/leastChart))
 	}
 	if status, ok := f.selected(); ok {
-		drawFields(details, status.SubCluster, f.details(status))
+		f.shared.drawFields(details, status.SubCluster, f.details(status))
 	}
 }
 

@@ -81,6 +81,9 @@ func awaited(source *api.Source) bool { return source.AsOfMs == 0 && source.Erro
 // answered reports whether the page belongs to the very latest query.
 func (f *Feed) answered() bool { return f.page != nil && f.page.Tag == f.query.GetTag() }
 
+// Current reports whether the latest query has its answer, or its refusal.
+func (f *Feed) Current() bool { return f.mistake != "" || f.answered() && f.settled }
+
 // coverage counts the sub-clusters that the page has rows from, and those that were asked.
 func (f *Feed) coverage() (given, asked int) {
 	for _, source := range f.page.GetSources() {
@@ -162,7 +165,7 @@ func (f *Feed) drawState(c widget.Canvas, shared *Shared, noun string) widget.Ca
 	case f.page == nil:
 		widget.Centre(rows, widget.Styled(theme.Muted, "◌ loading…"))
 	case f.page.Total > 0:
-		widget.Centre(rows, widget.Styled(theme.Muted, "No "+noun+" matches the filter. Esc clears it."))
+		widget.Centre(rows, widget.Styled(theme.Muted, "No "+noun+" matches the filter: "+shared.Key("list.clear-filter", "esc")+" clears it."))
 	case given == asked:
 		widget.Centre(rows, widget.Styled(theme.Muted, "No "+noun+"s."))
 	case given > 0:

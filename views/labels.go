@@ -147,7 +147,7 @@ func (m *labelMap) mark() Effect {
 		}
 	}
 	if slices.ContainsFunc(cells, func(cell *api.Cell) bool { return cell.Nodes > 1 }) {
-		return Refusal("a cell here stands for several nodes: Enter lists them, to be marked there")
+		return Refusal("a cell here stands for several nodes: " + m.shared.Key("labels.nodes", "enter") + " lists them, to be marked there")
 	}
 	unmarked := slices.DeleteFunc(slices.Clone(cells), func(cell *api.Cell) bool { return m.marks.has(cellID(cell)) })
 	if len(unmarked) > 0 {
@@ -166,7 +166,7 @@ func (m *labelMap) Draw(c widget.Canvas) {
 	if at := m.current(); at.partition != nil && c.Height >= 16 {
 		var below widget.Canvas
 		c, below = c.SplitTop(c.Height - 2 - max(3, roomy(c, linesFor(c, 9)+1)))
-		drawFields(below, at.name(), at.details(m.shared))
+		m.shared.drawFields(below, at.name(), at.details(m.shared))
 	}
 	m.draw(c, m.pane("Labels", true))
 }

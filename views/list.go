@@ -180,7 +180,7 @@ func (l *list[R]) actions(own ...Action) []Action {
 			})
 		}
 	}
-	narrow := unless(l.shared.Wide, "press ctrl+w first")
+	narrow := unless(l.shared.Wide, "press "+l.shared.Key("app.wide", "ctrl+w")+" first")
 	actions = append(actions,
 		Action{Name: "list.columns-left", Keys: Keys("<"), Help: "Scroll wide columns left", Unavailable: narrow, Run: Do(func() { l.skipped = max(0, l.skipped-1) })},
 		Action{Name: "list.columns-right", Keys: Keys(">"), Help: "Scroll wide columns right", Unavailable: narrow, Run: Do(func() { l.skipped++ })},
@@ -275,26 +275,30 @@ func (l *list[R]) drawDetails(c widget.Canvas, lines int) widget.Canvas {
 	}
 	above, below := c.SplitTop(c.Height - lines - 2)
 	if ok {
-		drawFields(below, l.name(row), l.details(row))
+		l.shared.drawFields(below, l.name(row), l.details(row))
 	} else {
 		widget.Pane{}.Draw(below)
 	}
 	return above
 }
 
-func drawFields(c widget.Canvas, title string, details []widget.Field) {
+// more names the key of the action that shows all of what a pane had no room for.
+func (s *Shared) more(action string) widget.Line { return muted(s.Key(action, "d") + " for more") }
+
+func (s *Shared) drawFields(c widget.Canvas, title string, details []widget.Field) {
 	pane := widget.Pane{Title: widget.Styled(theme.Bold, title)}
 	if !widget.DrawFields(pane.Draw(c).Inset(1), details) {
-		pane.Footer = muted("d for more")
+		pane.Footer = s.more("list.describe")
 		pane.Draw(c)
 	}
 }
 
-// drawLines fills a pane with text, and, unless it has a footer, says when that did not all fit.
-func drawLines(c widget.Canvas, pane widget.Pane, text func(width int) []widget.Line) {
+// drawLines fills a pane with text, and, unless it has a footer, says when that did not all fit, and
+// which action shows the rest.
+func (s *Shared) drawLines(c widget.Canvas, pane widget.Pane, describe string, text func(width int) []widget.Line) {
 	lines := text(max(1, c.Width-4))
 	if len(lines) > c.Height-2 && pane.Footer == nil {
-		pane.Footer = muted("d for more")
+		pane.Footer = s.more(describe)
 	}
 	pane.Draw(c).Inset(1).WriteLines(lines)
 }

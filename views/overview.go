@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"yarndeck/backend/api"
+	"yarndeck/theme"
 	"yarndeck/views/widget"
 )
 
@@ -113,7 +114,11 @@ func labelPaneWidth(width int) int { return max(min(26, width/2), width*3/10) }
 func (o *overview) Draw(c widget.Canvas) {
 	c = o.problems.drawFoot(c, o.openProblems())
 	top, rest := c.SplitTop(o.statusHeight(c.Height))
-	o.statuses.draw(top, o.statuses.pane("Sub-clusters", o.focus == statusPane))
+	statuses := o.statuses.pane("Sub-clusters", o.focus == statusPane)
+	if session := o.statuses.shared.Session; session.GetDemo() && session.Target == "demo" {
+		statuses.Note = muted("new here? run ").Add(theme.Mark|theme.Bold, "yarndeck tour")
+	}
+	o.statuses.draw(top, statuses)
 	o.tallest = max(o.tallest, o.queues.matched()+4, len(o.labels.plan.lines)+3)
 	middle, band := rest.SplitTop(rest.Height - roomy(rest, max(rest.Height/3, min(rest.Height/2, rest.Height-o.tallest))))
 	left, right := middle.SplitLeft(c.Width - labelPaneWidth(c.Width))
@@ -130,10 +135,10 @@ func (o *overview) Draw(c widget.Canvas) {
 func (o *overview) drawDetails(c widget.Canvas, status *api.Status) {
 	switch queue, label := o.queues.current, o.labels.current(); {
 	case o.focus == queuePane && queue != nil:
-		drawFields(c, queue.Path, queueDetails(queue))
+		o.statuses.shared.drawFields(c, queue.Path, queueDetails(queue))
 	case o.focus == labelPane && label.partition != nil:
-		drawFields(c, label.name(), label.details(o.labels.shared))
+		o.statuses.shared.drawFields(c, label.name(), label.details(o.labels.shared))
 	default:
-		drawFields(c, status.SubCluster, o.statuses.details(status))
+		o.statuses.shared.drawFields(c, status.SubCluster, o.statuses.details(status))
 	}
 }

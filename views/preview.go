@@ -131,7 +131,7 @@ func (p *Preview) Draw(c widget.Canvas) {
 		const mostLines = 3
 		foot = muted("$ ").Add(theme.Accent, p.shared.commandLine(p.report)).Wrap(width, 2)
 		if len(foot) > mostLines {
-			foot = append(foot[:mostLines-1], muted("  … c copies all of it"))
+			foot = append(foot[:mostLines-1], muted("  … "+p.shared.Key("change.copy", "c")+" copies all of it"))
 		}
 	}
 	foot = append(foot, p.question())
@@ -171,7 +171,11 @@ func (p *Preview) question() widget.Line {
 	if planned := p.planned(); planned > len(targets) {
 		where = "all " + number(int64(planned)) + " on " + where
 	}
-	return widget.Styled(theme.Warn|theme.Bold, "Apply to "+where+"?").Add(theme.Bold, " [y/N]")
+	answers := " [y/N]"
+	if yes := p.shared.Key("change.confirm", "y"); yes != "y" {
+		answers = " " + yes + " applies it"
+	}
+	return widget.Styled(theme.Warn|theme.Bold, "Apply to "+where+"?").Add(theme.Bold, answers)
 }
 
 // planned counts the outcomes that are still to be sent, or to be heard of.

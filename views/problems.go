@@ -110,7 +110,7 @@ func (p problems) Draw(c widget.Canvas) {
 		if fix := p.fix(); fix.Unavailable == "" {
 			pane.Footer = p.shared.offer(fix, "previews the fix")[1:]
 		}
-		drawLines(below, pane, func(width int) []widget.Line { return widget.Plain(problem.Detail).Wrap(width, 0) })
+		p.shared.drawLines(below, pane, "list.describe", func(width int) []widget.Line { return widget.Plain(problem.Detail).Wrap(width, 0) })
 	}
 	p.draw(c, p.pane("Problems", true))
 }

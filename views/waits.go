@@ -93,7 +93,7 @@ func (w *waits) Draw(c widget.Canvas) {
 		var below widget.Canvas
 		c, below = c.SplitTop(c.Height - min(14, c.Height/2))
 		pane := widget.Pane{Title: widget.Join(widget.Styled(theme.Bold, wait.Name), waitCause(wait))}
-		drawLines(below, pane, func(width int) []widget.Line { return widget.FieldLines(w.details(wait), width) })
+		w.shared.drawLines(below, pane, "list.describe", func(width int) []widget.Line { return widget.FieldLines(w.details(wait), width) })
 	}
 	var scope widget.Line
 	if w.queue != "" {

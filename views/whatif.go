@@ -172,11 +172,11 @@ func (w *whatIf) Draw(c widget.Canvas) {
 		c, below = c.SplitTop(min(max(w.matched()+frame, c.Height/2), c.Height-leastPairs-frame))
 		chart, right := below.SplitLeft(below.Width * 3 / 5)
 		w.drawSiblings(chart)
-		drawLines(right, edits, w.editLines)
+		w.shared.drawLines(right, edits, "list.describe", w.editLines)
 	case c.Height >= 14:
 		var below widget.Canvas
 		c, below = c.SplitTop(c.Height - roomForEdits)
-		drawLines(below, edits, w.editLines)
+		w.shared.drawLines(below, edits, "list.describe", w.editLines)
 	}
 	w.draw(c, pane)
 }

@@ -55,13 +55,15 @@ func steps(part float64, count int) int {
 }
 
 // Chart draws the latest values, each from 0 to 1, as an area that ends at the right edge. NaN is a missed value. A chart of
-// several lines spreads few values out.
+// several lines spreads few values over its whole width.
 func Chart(values []float64, width, height int, style theme.Style) []Line {
-	const widestColumn = 4
 	values = values[max(0, len(values)-max(0, width)):]
-	each := 1
-	if height > 1 {
-		each = max(1, min(widestColumn, width/max(1, len(values))))
+	if height > 1 && len(values) > 0 {
+		spread := make([]float64, width)
+		for x := range spread {
+			spread[x] = values[x*len(values)/width]
+		}
+		values = spread
 	}
 	lines := make([]Line, max(0, height))
 	for y := range lines {
@@ -69,14 +71,14 @@ func Chart(values []float64, width, height int, style theme.Style) []Line {
 		if floor == 0 {
 			blank = "·"
 		}
-		line := make(Line, 0, len(values)+1).Add(theme.Faint|theme.Graphic, strings.Repeat(blank, max(0, width-each*len(values))))
+		line := make(Line, 0, len(values)+1).Add(theme.Faint|theme.Graphic, strings.Repeat(blank, max(0, width-len(values))))
 		for _, value := range values {
 			// The top eighth stays free, so that charts on neighbouring lines do not run together.
 			glyph, look := areaGlyph(max(1, steps(value, height*8-1))-floor), style
 			if math.IsNaN(value) && floor == 0 {
 				glyph, look = "✕", theme.Bad
 			}
-			line = line.Add(look|theme.Graphic, strings.Repeat(glyph, each))
+			line = line.Add(look|theme.Graphic, glyph)
 		}
 		lines[y] = line
 	}

@@ -30,8 +30,11 @@ func (f *Frame) Clear(width, height int) Canvas {
 	for i := range f.cells {
 		f.cells[i] = cell{glyph: " "}
 	}
-	return Canvas{frame: f, Width: f.width, Height: f.height}
+	return f.Canvas()
 }
+
+// Canvas is all of the frame.
+func (f *Frame) Canvas() Canvas { return Canvas{frame: f, Width: f.width, Height: f.height} }
 
 // Render writes the frame for a terminal. Each line is exactly as wide as the frame, and ends unstyled.
 func (f *Frame) Render(look *theme.Theme) string {
@@ -164,7 +167,23 @@ func (c Canvas) Fill(glyph string, style theme.Style) {
 func (c Canvas) Highlight(attributes theme.Style) { c.restyle(^theme.Plain, attributes) }
 
 // Dim pushes what is already drawn into the background.
-func (c Canvas) Dim() { c.restyle(theme.Plain, theme.Faint) }
+func (c Canvas) Dim() { c.Paint(theme.Faint) }
+
+// Paint gives what is already drawn another style.
+func (c Canvas) Paint(style theme.Style) { c.restyle(theme.Plain, style) }
+
+// Text reads back what is drawn, line by line.
+func (c Canvas) Text() []string {
+	lines := make([]string, c.Height)
+	for y := range lines {
+		var line strings.Builder
+		for _, drawn := range c.frame.cells[(c.y+y)*c.frame.width+c.x:][:c.Width] {
+			line.WriteString(drawn.glyph)
+		}
+		lines[y] = line.String()
+	}
+	return lines
+}
 
 func (c Canvas) restyle(keep, add theme.Style) {
 	for y := range c.Height {

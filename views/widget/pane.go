@@ -47,10 +47,14 @@ func Heading(text string) Line { return Styled(theme.Accent|theme.Bold, text) }
 // DialogWidth is the room for text in a dialog that wants so much.
 func DialogWidth(c Canvas, wanted int) int { return max(1, min(wanted, c.Width-6)) }
 
-// Dialog dims the canvas, draws the pane over it, and returns room of at most the size asked for.
+// Dialog dims the canvas, draws the pane over it, and returns room of about the size asked for.
 func (p Pane) Dialog(c Canvas, width, height int) Canvas {
 	c.Dim()
 	width, height = DialogWidth(c, width)+4, min(height+2, c.Height)
+	const leastMargin = 4
+	if c.Width-width < 2*leastMargin { // slivers of the screen behind would read as part of the border
+		width = c.Width
+	}
 	box := c.Part((c.Width-width)/2, (c.Height-height)/3, width, height)
 	box.Fill(" ", theme.Plain)
 	p.Focused = true
