@@ -33,6 +33,15 @@ linters:
             - yarndeck/views
             - yarndeck/theme
             - yarndeck/backend/api
+        tour:
+          list-mode: lax
+          files: ["**/ui/tour/**", "!$test"]
+          deny: [{pkg: yarndeck/, desc: "see the layers in docs/architecture.md"}]
+          allow:
+            - yarndeck/ui$
+            - yarndeck/views
+            - yarndeck/theme
+            - yarndeck/backend/api
         cli:
           list-mode: lax
           files: ["**/ui/cli/**", "!$test"]

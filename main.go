@@ -45,6 +45,7 @@ func run() int {
 		Connect:       target.Connector(os.Getenv),
 		Settings:      sync.OnceValues(func() (api.Settings, error) { return target.LoadSettings(os.Getenv) }),
 		Doctor:        target.Doctor(os.Getenv),
+		Tour:          target.OpenTour,
 		Share: func(named api.Target, allowWrites bool) (cli.Host, error) {
 			return target.Share(named, allowWrites, os.Getenv)
 		},

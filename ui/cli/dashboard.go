@@ -12,10 +12,7 @@ import (
 )
 
 func dashboardCommand(inv *invocation) *cobra.Command {
-	options := ui.Options{
-		Input: inv.env.Stdin, Output: inv.env.Stdout, Environ: inv.env.Environ, Theme: "auto", JobControl: inv.env.JobControl,
-		ParseTime: reservation.ParseTime, ParseStage: reservation.ParseStage, FormatStage: reservation.FormatStage,
-	}
+	options := inv.dashboardOptions()
 	if inv.env.CreateFile != nil {
 		options.WriteCopy = inv.writeAllocationCopy
 	}
@@ -51,10 +48,21 @@ yarndeck --rm east=rm1:8088 --rm west=rm2:8088 refresh queues`,
 			return inv.withBackend(cmd.Context(), func(client api.DeckClient) error { return ui.Run(cmd.Context(), client, options) })
 		},
 	}
-	themes := choice{&options.Theme, []string{"auto", "dark", "light"}}
+	inv.themeFlag(cmd, &options.Theme)
+	return takes(cmd, "ascii")
+}
+
+func (inv *invocation) dashboardOptions() ui.Options {
+	return ui.Options{
+		Input: inv.env.Stdin, Output: inv.env.Stdout, Environ: inv.env.Environ, Theme: "auto", JobControl: inv.env.JobControl,
+		ParseTime: reservation.ParseTime, ParseStage: reservation.ParseStage, FormatStage: reservation.FormatStage,
+	}
+}
+
+func (inv *invocation) themeFlag(cmd *cobra.Command, theme *string) {
+	themes := choice{theme, []string{"auto", "dark", "light"}}
 	cmd.Flags().Var(themes, "theme", "the dashboard's `COLOURS`: auto, dark or light")
 	inv.offer(cmd, "theme", func() []string { return themes.words })
-	return takes(cmd, "ascii")
 }
 
 // openContext keeps --read-only and --state-dir. The other flags were meant for the first target, logins above all.

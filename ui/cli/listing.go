@@ -65,11 +65,11 @@ func (l listing[R]) print(ctx context.Context, inv *invocation, client api.DeckC
 	}
 	if allFailed(first.Sources) && !l.showsFailures {
 		// Only the Router's list can have a gap, and it matters only where its rows are the result.
-	if len(first.Sources) == 1 && first.Sources[0].Gap != "" {
-		inv.complain("the list may be incomplete: " + first.Sources[0].Gap)
-		return exitPartial
-	}
-	return inv.reportSources(first.Sources)
+		if len(first.Sources) == 1 && first.Sources[0].Gap != "" {
+			inv.complain("the list may be incomplete: " + first.Sources[0].Gap)
+			return exitPartial
+		}
+		return inv.reportSources(first.Sources)
 	}
 	rows := newRows(inv, l.table.Columns, l.layout, first.ResourceTypes)
 	if l.prose != nil && inv.flags.format == formatTable && !inv.flags.wide {

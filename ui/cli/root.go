@@ -26,7 +26,7 @@ func commands(inv *invocation) map[string][]*cobra.Command {
 		},
 		groupChanging: {refreshCommand(inv), retryCommand(inv), undoCommand(inv)},
 		groupOffline:  {lintCommand(inv), sharesCommand(inv), placeCommand(inv)},
-		groupOther:    {serveCommand(inv), doctorCommand(inv), contextsCommand(inv), versionCommand(inv), completionCommand(inv), manualCommand(inv)},
+		groupOther:    {tourCommand(inv), serveCommand(inv), doctorCommand(inv), contextsCommand(inv), versionCommand(inv), completionCommand(inv), manualCommand(inv)},
 	}
 }
 

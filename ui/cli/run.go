@@ -47,6 +47,8 @@ type Env struct {
 	// ids. Either is nil for a run that has no business with this machine's files.
 	Settings func() (api.Settings, error)
 	Doctor   func(ctx context.Context, target api.Target, ids []string) ([]*api.Check, error)
+	// Tour starts a throwaway federation, whose clock stands at now.
+	Tour func() (client api.DeckClient, now time.Time, closer io.Closer, err error)
 	// Share starts the backend of serve.
 	Share   func(target api.Target, allowWrites bool) (Host, error)
 	Version string

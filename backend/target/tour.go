@@ -1,0 +1,175 @@
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"yarndeck/backend"
+	"yarndeck/backend/api"
+	"yarndeck/backend/embedded"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/store"
+)
+
+const (
+	tourUser = "guest"
+	// The tour's workload runs for tourPolls polls, so that its charts are full, and then stands still.
+	tourPolls, ticksPerPoll = 60, 2
+)
+
+// OpenTour starts the built-in federation, in the same state every time, with a clock that stands at now. It reads nothing
+// of the user's, and keeps its audit trail in a temporary folder that closing removes.
+//
+// It moves the whole process to UTC, which is the zone of the scenario's bookings. So the first call must come before
+// anything else that tells the time is running.
+func OpenTour() (client api.DeckClient, now time.Time, closer io.Closer, err error) {
+	if time.Local != time.UTC {
+		time.Local = time.UTC
+	}
+	// The backend refuses a booking that is past by the wall clock, so the tour's day is far ahead.
+	now = time.Date(2099, time.March, 2, 9, 0, 0, 0, time.UTC)
+	demo, err := embedded.Open(embedded.Builtin(), embedded.Options{User: tourUser, Now: func() time.Time { return now }})
+	if err != nil {
+		return nil, now, nil, err
+	}
+	set := &tourSet{demo: demo}
+	if set.members, err = demo.Members(context.Background()); err != nil {
+		return nil, now, nil, err
+	}
+	history, err := set.rehearse(&now)
+	if err != nil {
+		return nil, now, nil, err
+	}
+	if set.dir, err = os.MkdirTemp("", "yarndeck-tour-"); err != nil {
+		return nil, now, nil, fmt.Errorf("the tour needs a temporary folder: %w", err)
+	}
+	set.service = backend.New(backend.Options{
+		Directory: demo, Policies: demo, Stage: demo, Trail: store.At(set.dir).Trail("tour"),
+		Target: "tour", TargetFlags: "--demo", User: tourUser,
+	})
+	connection, err := set.service.Connect(backend.Caller{Name: tourUser})
+	if err != nil {
+		return nil, now, nil, errors.Join(err, set.Close())
+	}
+	return stopped{connection, now.UnixMilli(), history}, now, closers{connection, set}, nil
+}
+
+// tourSet is all that one run of a chapter leaves to be cleared away.
+type tourSet struct {
+	demo    *embedded.Federation
+	members []federation.Listing
+	dir     string
+	service *backend.Service
+}
+
+// rehearse runs the workload on the clock, and returns each sub-cluster's polls.
+func (s *tourSet) rehearse(clock *time.Time) (map[string][]*api.Sample, error) {
+	history := map[string][]*api.Sample{}
+	for range tourPolls {
+		for range ticksPerPoll {
+			*clock = clock.Add(time.Second)
+			s.demo.Step()
+		}
+		for _, member := range s.members {
+			status, err := member.SubCluster.Status(context.Background())
+			if err != nil {
+				return nil, err
+			}
+			sample := &api.Sample{TimeMs: clock.UnixMilli(), Answered: true, MemoryLoad: api.MemoryLoad(status.Used, status.Capacity)}
+			history[member.ID] = append(history[member.ID], sample)
+		}
+	}
+	return history, nil
+}
+
+func (s *tourSet) Close() (err error) {
+	for _, member := range s.members { // so that no change is left waiting for one that is frozen
+		err = errors.Join(err, s.demo.SetCondition(member.ID, api.Condition_CONDITION_DEAD))
+	}
+	s.service.Close()
+	return errors.Join(err, os.RemoveAll(s.dir))
+}
+
+// stopped is a backend as seen while the clock stands still: whatever it dates or times by the wall clock happens now, and
+// takes no time.
+type stopped struct {
+	api.DeckClient
+	nowMs   int64
+	history map[string][]*api.Sample
+}
+
+func (s stopped) Watch(ctx context.Context, options ...grpc.CallOption) (api.Deck_WatchClient, error) {
+	stream, err := s.DeckClient.Watch(ctx, options...)
+	return stoppedPages{stream, s}, err
+}
+
+func (s stopped) Apply(ctx context.Context, request *api.ApplyRequest, options ...grpc.CallOption) (api.Deck_ApplyClient, error) {
+	stream, err := s.DeckClient.Apply(ctx, request, options...)
+	return stoppedReports{stream, s}, err
+}
+
+type stoppedPages struct {
+	api.Deck_WatchClient
+	clock stopped
+}
+
+func (s stoppedPages) Recv() (*api.Page, error) {
+	page, err := s.Deck_WatchClient.Recv()
+	for _, source := range page.GetSources() {
+		s.clock.date(&source.AsOfMs)
+	}
+	for _, status := range page.GetStatuses() {
+		s.clock.dateStatus(status)
+	}
+	for _, report := range page.GetReports() {
+		s.clock.dateReport(report)
+	}
+	return page, err
+}
+
+type stoppedReports struct {
+	api.Deck_ApplyClient
+	clock stopped
+}
+
+func (s stoppedReports) Recv() (*api.Report, error) {
+	report, err := s.Deck_ApplyClient.Recv()
+	if err == nil {
+		s.clock.dateReport(report)
+	}
+	return report, err
+}
+
+// date leaves 0, which stands for never.
+func (s stopped) date(epochMs *int64) {
+	if *epochMs != 0 {
+		*epochMs = s.nowMs
+	}
+}
+
+func (s stopped) dateStatus(status *api.Status) {
+	s.date(&status.AsOfMs)
+	s.date(&status.FailingSinceMs)
+	if status.LatencyMs != nil {
+		*status.LatencyMs = 0
+	}
+	if status.History = s.history[status.SubCluster]; status.Error != "" {
+		status.History = append(slices.Clone(status.History[1:]), &api.Sample{TimeMs: s.nowMs})
+	}
+}
+
+func (s stopped) dateReport(report *api.Report) {
+	s.date(&report.TimeMs)
+	for _, outcome := range report.Outcomes {
+		if outcome.TookMs != nil {
+			*outcome.TookMs = 0
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package tour
+
+import (
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/views"
+)
+
+// step is one stop of the tour.
+type step struct {
+	// chapter counts from 1; the welcome is 0. Each starts on a new federation.
+	chapter int
+	title   string
+	moves   []move
+	// spots are patterns, each of which picks a line of the screen to point at. Their groups are highlighted.
+	spots []string
+	// caption may quote the spots' groups as {1}, {2} and so on, which keeps its figures those of the screen.
+	caption string
+}
+
+// move has one field set.
+type move struct {
+	// action is the name of one of the dashboard's.
+	action string
+	// text is typed into the dialog.
+	text string
+	// event befalls the federation, and is no doing of the user's.
+	event views.Effect
+	// until is a pattern that some line of the screen must come to match.
+	until string
+}
+
+// do turns words into moves. A word is the name of an action, with *N to repeat it, or 'text to type.
+func do(words string) []move {
+	var moves []move
+	for word := range strings.FieldsSeq(words) {
+		if text, typed := strings.CutPrefix(word, "'"); typed {
+			moves = append(moves, move{text: text})
+			continue
+		}
+		name, times, _ := strings.Cut(word, "*")
+		count, _ := strconv.Atoi(times) // 0 when there is none
+		moves = append(moves, slices.Repeat([]move{{action: name}}, max(1, count))...)
+	}
+	return moves
+}
+
+func until(pattern string) []move { return []move{{until: pattern}} }
+
+func befall(subCluster string, condition api.Condition) []move {
+	return []move{
+		{event: views.SetCondition{Request: &api.ConditionRequest{SubCluster: subCluster, Condition: condition}}},
+		{until: subCluster + " is now " + api.Word(condition)},
+	}
+}
+
+// say fills the caption in from a screen.
+func (s step) say(screen []string) string {
+	var pairs []string
+	for _, spot := range s.spots {
+		y, offsets := find(regexp.MustCompile(spot), screen)
+		for i := 2; i < len(offsets); i += 2 {
+			pairs = append(pairs, "{"+strconv.Itoa(len(pairs)/2+1)+"}", screen[y][offsets[i]:offsets[i+1]])
+		}
+	}
+	return strings.NewReplacer(pairs...).Replace(s.caption)
+}
