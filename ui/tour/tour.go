@@ -157,6 +157,10 @@ func (t *tour) press(msg tea.KeyPressMsg) tea.Cmd {
 		t.turn++
 		t.takenOver, t.auto, t.cues = true, false, nil
 		return t.resize(t.width, t.height)
+	case "ctrl+z":
+		if t.options.Dashboard.JobControl {
+			return tea.Suspend
+		}
 	case "q", "ctrl+c":
 		return tea.Quit
 	}
