@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"sync/atomic"
 	"time"
 
 	"yarndeck/backend/yarn/auth"
@@ -18,8 +17,8 @@ import (
 type Connector struct {
 	options Options
 	proxies proxies
-	// transport is made at first use, since that reads the TLS files.
-	transport atomic.Pointer[http.Transport]
+	// The transports are made at first use. Only the secure one reads the TLS files, which can take longer than a command.
+	plain, secure memo[*http.Transport]
 }
 
 // NewConnector does no I/O.
@@ -36,28 +35,37 @@ func NewConnector(options Options) *Connector {
 
 // Close drops the web connections that are kept between calls.
 func (c *Connector) Close() {
-	if transport := c.transport.Load(); transport != nil {
-		transport.CloseIdleConnections()
+	for _, made := range []*memo[*http.Transport]{&c.plain, &c.secure} {
+		if transport, known := made.peek(); known {
+			transport.CloseIdleConnections()
+		}
 	}
 }
 
 // RoundTrip sends a request with no login.
 func (c *Connector) RoundTrip(request *http.Request) (*http.Response, error) {
-	if c.transport.Load() == nil {
-		config, err := c.options.TLS.Load()
-		if err != nil {
-			return nil, err
-		}
-		c.transport.CompareAndSwap(nil, &http.Transport{
+	proxy, _ := c.proxies.forWeb(request.URL) // the transport reports a failure
+	kind := &c.plain
+	if request.URL.Scheme == "https" || proxy != nil && proxy.Scheme == "https" {
+		kind = &c.secure
+	}
+	transport, err := kind.get(request.Context(), func(context.Context) (transport *http.Transport, err error) {
+		transport = &http.Transport{
 			Proxy:                  func(request *http.Request) (*url.URL, error) { return c.proxies.forWeb(request.URL) },
-			TLSClientConfig:        config,
 			TLSHandshakeTimeout:    time.Minute, // a handshake goes on after its request is given up
 			MaxIdleConnsPerHost:    8,
 			IdleConnTimeout:        time.Minute,
 			MaxResponseHeaderBytes: 1 << 20,
-		})
+		}
+		if kind == &c.secure {
+			transport.TLSClientConfig, err = c.options.TLS.Load()
+		}
+		return transport, err
+	})
+	if err != nil {
+		return nil, err
 	}
-	return c.transport.Load().RoundTrip(request)
+	return transport.RoundTrip(request)
 }
 
 // ClaimedUser is the name to give a web port under simple authentication, or "" where another kind is to be used.
