@@ -13,6 +13,9 @@ import (
 	"yarndeck/backend/yarn/rest"
 )
 
+// notAvailable is what Hadoop writes for a text that it does not have, or will not show.
+const notAvailable = "N/A"
+
 type appInfo struct {
 	ID          rest.Text       `json:"id"`
 	Name        rest.Text       `json:"name"`
@@ -57,7 +60,13 @@ func (rm *ResourceManager) Apps(ctx context.Context, which federation.AppSet) ([
 		if which != federation.AllApps {
 			states = api.UnfinishedAppStates()
 		}
-		apps, err := s.listApps(ctx, states, which == federation.WantingApps)
+		var apps []*api.App
+		var err error
+		if which == federation.WantingApps {
+			apps, err = appsOverREST(ctx, s.web, states, true) // the client port has no requests
+		} else {
+			apps, err = s.apps(ctx, states)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -67,11 +76,13 @@ func (rm *ResourceManager) Apps(ctx context.Context, which federation.AppSet) ([
 
 // apps lists the applications in the given states, or in all, with their queues as the ResourceManager names them.
 func (s *session) apps(ctx context.Context, states []string) ([]*api.App, error) {
-	return s.listApps(ctx, states, false)
+	return readList(ctx, s, &s.appRoute,
+		func(web *rest.Client) ([]*api.App, error) { return appsOverREST(ctx, web, states, false) },
+		func() ([]*api.App, error) { return s.appsOverRPC(ctx, states) })
 }
 
-// listApps reads the requests only when asked to, since they triple the reply.
-func (s *session) listApps(ctx context.Context, states []string, withRequests bool) ([]*api.App, error) {
+// appsOverREST reads the requests only when asked to, since they triple the reply.
+func appsOverREST(ctx context.Context, web *rest.Client, states []string, withRequests bool) ([]*api.App, error) {
 	query := url.Values{"deSelects": {"resourceRequests,timeouts"}}
 	if withRequests {
 		query.Set("deSelects", "timeouts")
@@ -81,7 +92,7 @@ func (s *session) listApps(ctx context.Context, states []string, withRequests bo
 	}
 	reply, err := rest.GetRooted[struct {
 		All rest.Rows[appInfo, *api.App] `json:"app"`
-	}](ctx, s.web, clusterPath+"apps", query, "apps")
+	}](ctx, web, clusterPath+"apps", query, "apps")
 	for _, app := range reply.All {
 		if !withRequests {
 			app.Wants = nil
@@ -107,7 +118,7 @@ func (a appInfo) Row() *api.App {
 		Unmanaged:   bool(a.Unmanaged),
 		Diagnostics: strings.TrimSpace(string(a.Diagnostics)),
 	}
-	if !strings.HasSuffix(string(a.TrackingURL), "N/A") {
+	if !strings.HasSuffix(string(a.TrackingURL), notAvailable) {
 		app.TrackingUrl = string(a.TrackingURL)
 	}
 	if a.Priority != nil {

@@ -117,7 +117,8 @@ func TestLabRights(t *testing.T) {
 			d.same("the owner's view", must(alice.Apps(patient(t), federation.AllApps))(t)[0].Allocated.GetMemoryMb(), 1024)
 			hidden := must(eve.Apps(patient(t), federation.AllApps))(t)[0]
 			d.same("another's view", []any{hidden.Queue, hidden.Allocated, hidden.Containers, hidden.GetProgress()}, "[root.a <nil> <nil> 10]")
-			return errors.Join(d...)
+			d.same("the client port's hidden rows are passed over", must(eve.ListsOverRPC(patient(t), nil))(t).AppsErr != nil, true)
+			return errors.Join(append(d, alice.compareRoutes(t))...)
 		})
 		wantFailure(t, eve.AddLabels(patient(t), gpu()), nil, "eve not authorized")
 		check(t, admin.AddLabels(patient(t), gpu()))

@@ -44,7 +44,7 @@ func (m member) settle(t *testing.T, usedMB int64) {
 		if used := must(m.Status(patient(t)))(t).Used; used.MemoryMb != usedMB {
 			return fmt.Errorf("%s uses %v", m.name, used)
 		}
-		return compareAll(t, m.ResourceManager, m.url)
+		return errors.Join(compareAll(t, m.ResourceManager, m.url), m.compareRoutes(t))
 	})
 }
 
@@ -79,6 +79,8 @@ func TestLabWorkload(t *testing.T) {
 	t.Run("labels", west.testLabels)
 	t.Run("broken capacity file", west.testBrokenCapacity)
 	t.Run("node refreshes", east.testNodeRefreshes)
+	t.Run("both routes on Fair", east.testBothRoutes)
+	t.Run("both routes on Capacity", west.testBothRoutes)
 	t.Run("frozen and dead", north.testFrozenAndDead)
 }
 

@@ -3,6 +3,7 @@ package yarn
 import (
 	"cmp"
 	"context"
+	"net/url"
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/yarn/rest"
@@ -31,9 +32,15 @@ func (rm *ResourceManager) Nodes(ctx context.Context) ([]*api.Node, error) {
 }
 
 func (s *session) nodes(ctx context.Context) ([]*api.Node, error) {
+	return readList(ctx, s, &s.nodeRoute,
+		func(web *rest.Client) ([]*api.Node, error) { return nodesOverREST(ctx, web, nil) },
+		func() ([]*api.Node, error) { return s.nodesOverRPC(ctx) })
+}
+
+func nodesOverREST(ctx context.Context, web *rest.Client, query url.Values) ([]*api.Node, error) {
 	reply, err := rest.GetRooted[struct {
 		All rest.Rows[nodeInfo, *api.Node] `json:"node"`
-	}](ctx, s.web, clusterPath+"nodes", nil, "nodes")
+	}](ctx, web, clusterPath+"nodes", query, "nodes")
 	return reply.All, err
 }
 

@@ -1,5 +1,5 @@
 // Package yarn drives a real ResourceManager as a federation.SubCluster. It reads over REST, and uses Hadoop IPC for
-// what REST lacks: the refreshes, Fair weights and queue rights.
+// what REST lacks: the refreshes, Fair weights and queue rights. Long lists come over IPC too, which costs less.
 package yarn
 
 import (

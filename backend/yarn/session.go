@@ -38,6 +38,8 @@ type session struct {
 	// clientPortRest is the time, in Unix nanoseconds, until which a client port that timed out is left alone.
 	clientPortRest atomic.Int64
 
+	nodeRoute, appRoute listRoute
+
 	mu       sync.Mutex
 	settings map[string]*memo[string]
 }

@@ -80,3 +80,14 @@ func (m message) eachOf(number protowire.Number, visit func(message) error) erro
 		return visit(f.data)
 	})
 }
+
+// number returns the value of a numeric field, which is 0 when it is absent.
+func (m message) number(number protowire.Number) (value uint64, err error) {
+	err = m.each(func(f field) error {
+		if f.number == number {
+			value = f.value
+		}
+		return nil
+	})
+	return value, err
+}

@@ -29,12 +29,25 @@ type Client struct {
 	user      string
 	transport http.RoundTripper
 	limit     int64
+	// uncompressed asks for replies without gzip.
+	uncompressed bool
 }
 
 // NewClient returns a client for the daemon at base. A user is sent as the caller's name under simple authentication;
 // other kinds of authentication belong in the transport.
 func NewClient(base *url.URL, user string, transport http.RoundTripper) *Client {
 	return &Client{base: base, user: user, transport: transport, limit: MaxReplyBytes}
+}
+
+// ErrTooLong is the failure of a reply that is over its client's limit.
+var ErrTooLong = errors.New("over the limit")
+
+// Within returns a client that breaks off a reply after this many bytes. It asks for no compression, behind which the
+// daemon would write much of a long reply before it noticed.
+func (c *Client) Within(bytes int64) *Client {
+	brief := *c
+	brief.limit, brief.uncompressed = bytes, true
+	return &brief
 }
 
 // Address is the daemon's host, with its port.
@@ -116,6 +129,9 @@ func (c *Client) send(ctx context.Context, method, path string, query url.Values
 	}
 	request.Header.Set("Accept", "application/json")
 	request.Header.Set("User-Agent", "yarndeck")
+	if c.uncompressed {
+		request.Header.Set("Accept-Encoding", "identity")
+	}
 	if method != http.MethodGet {
 		request.Header.Set("Content-Type", "application/xml")
 		request.Header.Set("X-XSRF-Header", "yarndeck")

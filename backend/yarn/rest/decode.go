@@ -25,7 +25,7 @@ func (c *Client) decode(body io.Reader, reply any) error {
 	err := json.UnmarshalRead(&finiteReader{source: buffered}, reply, tolerance())
 	switch {
 	case source.left < 0:
-		return fmt.Errorf("the reply from %s is over the limit of %s", c.Address(), api.FormatMemory(c.limit>>20))
+		return fmt.Errorf("the reply from %s is %w of %s", c.Address(), ErrTooLong, api.FormatMemory(c.limit>>20))
 	case err == nil:
 		return nil
 	case source.err != nil:

@@ -1,0 +1,228 @@
+package ipc
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"yarndeck/backend/api"
+)
+
+// Nodes lists the nodes in every state. The reply does not have their versions.
+func (c *Client) Nodes(ctx context.Context) ([]*api.Node, error) {
+	response, err := c.read(ctx, "getClusterNodes", nil)
+	if err != nil {
+		return nil, err
+	}
+	return parseList(response, parseNode)
+}
+
+// AppReport is an application as the client port describes it: without its requests or its use of each partition, with
+// progress from 0 to 1, with -1 for a figure that is not known, and with Hadoop's words for a text that is not.
+type AppReport struct {
+	*api.App
+	// Attempted says that it has had an attempt, and that the caller may view it.
+	Attempted bool
+}
+
+// Apps lists the applications in the given states, or in all.
+func (c *Client) Apps(ctx context.Context, states []string) ([]AppReport, error) {
+	var request message
+	for _, state := range states {
+		request = request.varint(2, uint64(slices.Index(appStates(), state)))
+	}
+	response, err := c.read(ctx, "getApplications", request)
+	if err != nil {
+		return nil, err
+	}
+	return parseList(response, parseApp)
+}
+
+// The words of each enumeration are at the indexes of their numbers.
+
+func nodeStates() []string {
+	return []string{"", "NEW", "RUNNING", "UNHEALTHY", "DECOMMISSIONED", "LOST", "REBOOTED", "DECOMMISSIONING", "SHUTDOWN"}
+}
+
+func appStates() []string {
+	return []string{"", "NEW", "NEW_SAVING", "SUBMITTED", "ACCEPTED", "RUNNING", "FINISHED", "FAILED", "KILLED"}
+}
+
+func finalStatuses() []string { return []string{"UNDEFINED", "SUCCEEDED", "FAILED", "KILLED", "ENDED"} }
+
+// word fails on a number from a later Hadoop, since only REST could spell it.
+func (f field) word(words []string) (string, error) {
+	if f.value >= uint64(len(words)) {
+		return "", errMalformed
+	}
+	return words[f.value], nil
+}
+
+func (f field) text() string { return api.CleanText(string(f.data)) }
+
+func parseList[R any](response message, parse func(message) (R, error)) (rows []R, err error) {
+	err = response.eachOf(1, func(report message) error {
+		row, err := parse(report)
+		rows = append(rows, row)
+		return err
+	})
+	return rows, err
+}
+
+func parseNode(report message) (*api.Node, error) {
+	node := &api.Node{Containers: new(int64(0))} // Hadoop leaves out a count of 0
+	err := report.each(func(f field) (err error) {
+		switch f.number {
+		case 1:
+			node.Id, err = parseNodeID(f.data)
+		case 3:
+			node.Rack = f.text()
+		case 4:
+			node.Used, err = parseResource(f.data)
+		case 5:
+			node.Total, err = parseResource(f.data)
+		case 6:
+			*node.Containers = int64(f.value)
+		case 7:
+			node.State, err = f.word(nodeStates())
+		case 8:
+			node.HealthReport = f.text()
+		case 9:
+			node.HealthCheckedMs = int64(f.value)
+		case 10:
+			node.Label = f.text()
+		}
+		return err
+	})
+	if err == nil && (node.Id == "" || node.State == "") {
+		err = errMalformed
+	}
+	return node, err
+}
+
+func parseNodeID(id message) (string, error) {
+	var host string
+	var port int32
+	err := id.each(func(f field) error {
+		switch f.number {
+		case 1:
+			host = f.text()
+		case 2:
+			port = int32(f.value)
+		}
+		return nil
+	})
+	return host + ":" + strconv.Itoa(int(port)), err
+}
+
+func parseResource(encoded message) (*api.Resource, error) {
+	resource := &api.Resource{}
+	return resource, encoded.each(func(f field) error {
+		switch f.number {
+		case 1:
+			resource.MemoryMb = int64(f.value)
+		case 2:
+			resource.Vcores = int64(int32(f.value))
+		case 3:
+			return addResourceType(resource, f.data)
+		}
+		return nil
+	})
+}
+
+func addResourceType(resource *api.Resource, entry message) error {
+	var name field
+	var amount int64
+	err := entry.each(func(f field) error {
+		switch f.number {
+		case 1:
+			name = f
+		case 2:
+			amount = int64(f.value)
+		}
+		return nil
+	})
+	if string(name.data) != "memory-mb" && string(name.data) != "vcores" {
+		if resource.Others == nil {
+			resource.Others = map[string]int64{}
+		}
+		resource.Others[name.text()] = amount
+	}
+	return err
+}
+
+func parseApp(report message) (AppReport, error) {
+	app := AppReport{App: &api.App{}}
+	err := report.each(app.take)
+	if err == nil && (app.Id == "" || app.State == "") {
+		err = errMalformed
+	}
+	return app, err
+}
+
+func (a *AppReport) take(f field) (err error) {
+	switch f.number {
+	case 1:
+		a.Id, err = parseAppID(f.data)
+	case 2:
+		a.User = f.text()
+	case 3:
+		a.Queue = f.text()
+	case 4:
+		a.Name = f.text()
+	case 8:
+		a.State, err = f.word(appStates())
+	case 9:
+		a.TrackingUrl = f.text()
+	case 10:
+		a.Diagnostics = strings.TrimSpace(f.text())
+	case 11:
+		a.StartedMs = int64(f.value)
+	case 12:
+		a.FinishedMs = int64(f.value)
+	case 13:
+		a.FinalStatus, err = f.word(finalStatuses())
+	case 14:
+		err = f.data.each(a.takeUsage)
+	case 16:
+		var attempt uint64
+		attempt, err = f.data.number(2)
+		a.Attempted = int32(attempt) > 0
+	case 17:
+		if progress := float64(f.float()); !math.IsNaN(progress) && !math.IsInf(progress, 0) {
+			a.Progress = &progress
+		}
+	case 18:
+		a.Type = f.text()
+	case 22:
+		a.Unmanaged = f.value != 0
+	case 23:
+		var priority uint64
+		priority, err = f.data.number(1)
+		a.Priority = new(int32(priority))
+	case 24:
+		a.Label = f.text()
+	}
+	return err
+}
+
+func (a *AppReport) takeUsage(f field) (err error) {
+	switch f.number {
+	case 1:
+		a.Containers = new(int64(int32(f.value)))
+	case 3:
+		a.Allocated, err = parseResource(f.data)
+	case 4:
+		a.Reserved, err = parseResource(f.data)
+	}
+	return err
+}
+
+func parseAppID(id message) (string, error) {
+	serial, err := id.number(1)
+	cluster, _ := id.number(2) // fails as the first does
+	return fmt.Sprintf("application_%d_%04d", int64(cluster), int32(serial)), err
+}

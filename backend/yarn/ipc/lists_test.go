@@ -1,0 +1,62 @@
+package ipc
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"yarndeck/backend/api"
+)
+
+// recordedList is a response of the lab's east.
+func recordedList(t testing.TB, method string) message {
+	response, err := os.ReadFile("testdata/" + method + ".pb")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return response
+}
+
+func TestRecordedLists(t *testing.T) {
+	nodes, err := parseList(recordedList(t, "getClusterNodes"), parseNode)
+	sick := slices.IndexFunc(nodes, func(n *api.Node) bool { return n.State == api.NodeUnhealthy })
+	if err != nil || len(nodes) != 5 || sick < 0 || nodes[sick].Id != "127.1.0.5:8041" || !nodes[sick].Total.Equal(api.NewResource(16384, 16)) {
+		t.Errorf("got %v, %v", nodes, err)
+	}
+	apps, err := parseList(recordedList(t, "getApplications"), parseApp)
+	etl := slices.IndexFunc(apps, func(a AppReport) bool { return a.Queue == "root.prod.etl" })
+	if err != nil || len(apps) != 6 || etl < 0 || !apps[etl].Attempted || !apps[etl].Allocated.Equal(api.NewResource(16384, 8)) {
+		t.Errorf("got %v, %v", apps, err)
+	}
+}
+
+func TestAStateFromALaterHadoopIsNotGuessed(t *testing.T) {
+	report := message{}.bytes(1, message{}.text(1, "host").varint(2, 1)).varint(7, uint64(len(nodeStates())))
+	if node, err := parseNode(report); err == nil {
+		t.Errorf("got %v", node)
+	}
+}
+
+func FuzzLists(f *testing.F) {
+	f.Add([]byte(recordedList(f, "getClusterNodes")))
+	f.Add([]byte(recordedList(f, "getApplications")))
+	f.Fuzz(func(t *testing.T, response []byte) {
+		check := func(row proto.Message, texts ...string) {
+			if _, err := proto.Marshal(row); err != nil || slices.ContainsFunc(texts, func(s string) bool { return s != api.CleanText(s) }) {
+				t.Errorf("got %v, %v", row, err)
+			}
+		}
+		if nodes, err := parseList(response, parseNode); err == nil {
+			for _, n := range nodes {
+				check(n, n.Id, n.Rack, n.Label, n.HealthReport)
+			}
+		}
+		if apps, err := parseList(response, parseApp); err == nil {
+			for _, a := range apps {
+				check(a.App, a.Name, a.User, a.Queue, a.Type, a.Label, a.Diagnostics, a.TrackingUrl)
+			}
+		}
+	})
+}

@@ -1,0 +1,99 @@
+//go:build lab
+
+package yarn_test
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"google.golang.org/protobuf/proto"
+
+	"yarndeck/backend/api"
+	"yarndeck/test/lab"
+)
+
+// compareRoutes fails unless the client port and REST give the same rows, in every field. Rows that change between the
+// two readings differ too, so it is called until it passes.
+func (m member) compareRoutes(t *testing.T) error {
+	fair := must(m.Status(patient(t)))(t).Scheduler == api.Scheduler_SCHEDULER_FAIR
+	for _, states := range [][]string{nil, api.UnfinishedAppStates(), {api.AppAccepted}} {
+		want := must(m.ListsOverREST(patient(t), states))(t)
+		got, err := m.ListsOverRPC(patient(t), states)
+		if err = errors.Join(err, want.AppsErr, m.sameNodes(t, want.Nodes, got.Nodes)); err != nil {
+			return err
+		}
+		if !fair && got.AppsErr == nil {
+			return errors.New("applications came without their partitions")
+		}
+		if err = errors.Join(got.AppsErr, sameRows(got.Apps, want.Apps)); fair && err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sameNodes compares with what REST gave before. Each heartbeat moves a node's time of checking, so that must lie between
+// REST's before and after.
+func (m member) sameNodes(t *testing.T, before, got []*api.Node) error {
+	after := must(m.ListsOverREST(patient(t), []string{api.AppAccepted}))(t).Nodes
+	for _, node := range got {
+		same := func(n *api.Node) bool { return n.Id == node.Id }
+		earliest, latest := find(before, same).GetHealthCheckedMs(), find(after, same).GetHealthCheckedMs()
+		if earliest <= node.HealthCheckedMs && node.HealthCheckedMs <= latest {
+			node.HealthCheckedMs = earliest
+		}
+	}
+	return sameRows(got, before)
+}
+
+func sameRows[R interface {
+	proto.Message
+	GetId() string
+}](got, want []R) error {
+	if len(got) != len(want) {
+		return fmt.Errorf("%d rows over RPC, and %d over REST", len(got), len(want))
+	}
+	byID := func(a, b R) int { return strings.Compare(a.GetId(), b.GetId()) }
+	slices.SortFunc(got, byID)
+	slices.SortFunc(want, byID)
+	for i := range got {
+		if !proto.Equal(got[i], want[i]) {
+			return fmt.Errorf("over RPC:  %v\nover REST: %v", got[i], want[i])
+		}
+	}
+	return nil
+}
+
+// testBothRoutes adds to the retired nodes and killed applications of the tests before it an application that is
+// rejected and one killed while it waits, nodes with a label and with odd text, and enough nodes for the driver to
+// change routes.
+func (m member) testBothRoutes(t *testing.T) {
+	if must(m.Nodes(patient(t)))(t); m.NodesComeOverRPC() {
+		t.Error("a short list came over RPC")
+	}
+	lines := []string{
+		m.name + " submit eve root.prod 1024 1", m.name + " node 127.9.9.9:8041 1024 1 disk é <full>", m.name + " label far true 127.9.0.1:0",
+	}
+	nodes := 200
+	if lab.Version() < "3" {
+		nodes = 500 // its rows are shorter
+	}
+	for i := range nodes {
+		lines = append(lines, fmt.Sprintf("%s node 127.9.%d.%d:8041 1024 1", m.name, i/250, i%250+1))
+	}
+	check(t, m.lab.Load(lines...))
+	waiting := must(m.ListsOverREST(patient(t), []string{api.AppAccepted}))(t).Apps[0]
+	m.send(t, http.MethodPut, "apps/"+waiting.Id+"/state", "<appstate><state>KILLED</state></appstate>")
+	lab.Await(t, func() error { return m.compareRoutes(t) })
+	lab.Await(t, func() error {
+		fresh, before := connect(t, m.url, "alice"), must(m.ListsOverREST(patient(t), nil))(t).Nodes
+		if err := m.sameNodes(t, before, must(fresh.Nodes(patient(t)))(t)); err != nil || fresh.NodesComeOverRPC() {
+			return err
+		}
+		return errors.New("a long list stayed on REST")
+	})
+}

@@ -1,0 +1,45 @@
+package yarn
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+	"time"
+
+	"yarndeck/backend/yarn/rest"
+)
+
+// shortListBytes holds about 130 nodes or 200 applications. Up to there, finding the client port costs more than it saves.
+const shortListBytes = 256 << 10
+
+// listRoute chooses how a session reads a list that the client port gives for a fraction of the cost of REST. The zero
+// value is ready.
+type listRoute struct {
+	long atomic.Bool
+	// restUntil is the time, in Unix nanoseconds, until which the client port is not tried again.
+	restUntil atomic.Int64
+}
+
+// readList asks REST, so that a small cluster makes no other call, and breaks off a reply that proves long. From then on
+// it asks the client port, and REST in full whenever that fails.
+func readList[R any](
+	ctx context.Context, s *session, route *listRoute, overREST func(*rest.Client) ([]R, error), overRPC func() ([]R, error),
+) ([]R, error) {
+	// Only the web port knows the user behind a gateway or a password, and what a list holds depends on the user.
+	if s.web.Gateway() || s.Basic.User != "" || time.Now().UnixNano() < route.restUntil.Load() {
+		return overREST(s.web)
+	}
+	if !route.long.Load() {
+		if rows, err := overREST(s.web.Within(shortListBytes)); !errors.Is(err, rest.ErrTooLong) {
+			return rows, err
+		}
+		route.long.Store(true)
+	}
+	if rows, err := overRPC(); err == nil {
+		return rows, nil
+	}
+	if ctx.Err() == nil {
+		route.restUntil.Store(time.Now().Add(clientPortRestTime).UnixNano())
+	}
+	return overREST(s.web)
+}
