@@ -10,13 +10,6 @@ import (
 	"time"
 )
 
-// restFactor is how many times a read's duration passes before the next poll, which holds each feed's cost to a
-// ResourceManager under 2% of a core however large its replies are.
-const restFactor = 50
-
-// pace bounds the wait between two polls of a feed.
-type pace struct{ shortest, longest time.Duration }
-
 // snapshot is a feed's state after a read. It is never changed once published.
 type snapshot[T any] struct {
 	// data and asOf are those of the latest read that succeeded; revision counts those reads.
@@ -94,19 +87,6 @@ func (f *feed[T]) read(ctx context.Context, previous *snapshot[T]) *snapshot[T] 
 	f.latest.Store(&next)
 	f.wakeWatchers()
 	return &next
-}
-
-// rest is the wait after a snapshot. It goes by the quickest of the latest reads, and hardly at all by the first, so that
-// one pause for garbage collection or a cold server does not slow the screen for a minute.
-func (f *feed[T]) rest(after *snapshot[T]) time.Duration {
-	if after.err != nil || len(after.took) == 0 {
-		return f.pace.shortest
-	}
-	longest := f.pace.longest
-	if len(after.took) == 1 {
-		longest = min(longest, 2*f.pace.shortest)
-	}
-	return min(max(f.pace.shortest, restFactor*slices.Min(after.took)), longest)
 }
 
 // watch keeps the feed polled, and signals wake after each read, until stop is called. A signal is dropped when wake is

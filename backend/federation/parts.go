@@ -56,8 +56,8 @@ func (m *Member) openFeeds(finishQueues func([]*api.Queue)) {
 			return func(s *Survey) { s.Plans = plans }
 		}),
 	}
-	// The status poll is what notices a silent ResourceManager, so it backs off less than the others.
-	m.feeds[NeedStatus].pace.longest = 10 * time.Second
+	// The status poll is what notices a silent ResourceManager, so it backs off alone, and less than the others.
+	m.feeds[NeedStatus].pace = pace{shortest: 2 * time.Second, longest: 10 * time.Second}
 	m.feeds[NeedStatus].published = m.notePoll
 }
 
@@ -88,7 +88,7 @@ func (m *Member) readAllocations(ctx context.Context) ([]byte, error) {
 }
 
 func partFeed[T any](m *Member, every time.Duration, read func(context.Context) (T, error), finish func(T, string) part) *feed[part] {
-	return newFeed(pace{shortest: every, longest: time.Minute}, func(ctx context.Context) (part, error) {
+	return newFeed(pace{shortest: every, longest: 2 * time.Minute, share: m.shareOfTime}, func(ctx context.Context) (part, error) {
 		data, err := Read(ctx, m, read)
 		if err != nil {
 			return nil, err
