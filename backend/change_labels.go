@@ -176,11 +176,15 @@ func labelStep(survey *federation.Survey, edit labels.Edit) *step {
 	s.outcome.Result, s.outcome.Details, s.outcome.LabelImpact = api.Result_RESULT_PLANNED, edit.Details, edit.Impact
 	s.outcome.Delta = &api.Outcome_LabelDelta{LabelDelta: edit.Delta}
 	s.readBack = func(ctx context.Context) (finding, error) {
-		after := member.Fresh(ctx, federation.NeedLabels)
+		needs := []federation.Need{federation.NeedLabels}
+		if len(edit.Delta.Moves) > 0 {
+			needs = append(needs, federation.NeedNodes)
+		}
+		after := member.Fresh(ctx, needs...)
 		if after.Err != nil {
 			return finding{}, after.Err
 		}
-		if differences := labels.Verify(after.Labels, edit.Delta); len(differences) > 0 {
+		if differences := labels.Verify(labelCluster(after), edit.Delta); len(differences) > 0 {
 			return finding{verified: new(false), message: "accepted, but " + differences[0], details: differences}, nil
 		}
 		return finding{verified: new(true)}, nil

@@ -51,7 +51,7 @@ func BenchmarkLargeCluster(b *testing.B) {
 		{"Mappings", func() { Mappings(c) }},
 		{"PlanAssignOne", func() { PlanAssign(c, set, one) }},
 		{"PlanAssignAll", func() { PlanAssign(c, set, all) }},
-		{"Verify", func() { Verify(c.Book, delta) }},
+		{"Verify", func() { Verify(c, delta) }},
 		{"Locate", func() { Locate([]Cluster{c}, one, false) }},
 		{"LocateMistyped", func() { Locate([]Cluster{c}, wrong, false) }},
 		{"Book", func() { m.Book() }},

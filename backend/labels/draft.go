@@ -67,10 +67,16 @@ func rebuild(c Cluster, hosts map[string]bool) *Manager {
 	return m
 }
 
-// admit adds a listed node. One that the book leaves out hides its host's label or, if it has stopped, may be forgotten.
+// admit adds a listed node. If the book leaves it out though its host has a label, the node's own report decides: with no
+// label it hides the host's, and with one it was never named. The book omits such a node once it has stopped, and under
+// the Fair Scheduler always; a running one is entered here as Capacity would list it.
 func (m *Manager) admit(id nodeID, node *api.Node) {
-	if m.label(id.hostID()) != "" && (node.InService() || node.Label == "") {
-		m.clearIfUnknown(id)
+	switch ofHost := m.label(id.hostID()); {
+	case ofHost == "" || m.entries[id] != nil:
+	case node.Label == "":
+		m.setOwn(m.ensure(id), "")
+	case node.InService():
+		m.setOwn(m.ensure(id), ofHost)
 	}
 	if node.InService() {
 		m.activate(m.ensure(id), node.Total)

@@ -76,6 +76,20 @@ func refusedFor(t *testing.T, refused []*api.Violation, want ...string) {
 	}
 }
 
+// Under the Fair Scheduler the book has a labelled host without the nodes that inherit from it.
+func TestPlansAreTheSameWhenTheBookOmitsInheritors(t *testing.T) {
+	capacity, fair := sample(t, "a=gpu a:1=gpu a:2=gpu"), sample(t, "a=gpu")
+	fair.Nodes = capacity.Nodes
+	for _, asked := range []string{"a=gpu", "a=ssd", "a=", "a:1=", "a:1=gpu", "a:1=ssd", "a=ssd a:1=gpu"} {
+		for _, verb := range []api.AssignLabels_Verb{set, attach, detach} {
+			same(t, PlanAssign(fair, verb, entries(t, asked)), PlanAssign(capacity, verb, entries(t, asked)))
+		}
+	}
+	same(t, PlanRemove(fair, []string{"gpu"}), PlanRemove(capacity, []string{"gpu"}))
+	same(t, Mappings(fair), Mappings(capacity))
+	same(t, Verify(fair, PlanAssign(sample(t, "c:1=ssd"), set, entries(t, "a=gpu")).Delta), nil)
+}
+
 func TestPlanAssignWrites(t *testing.T) {
 	for _, c := range []struct {
 		book                     string
@@ -209,7 +223,7 @@ func TestUndoOfRemovalUnderAProvider(t *testing.T) {
 }
 
 func TestVerifyFindsEachDifference(t *testing.T) {
-	same(t, Verify(sample(t, "a=gpu b:1=ssd").Book, &api.LabelDelta{
+	same(t, Verify(sample(t, "a=gpu b:1=ssd"), &api.LabelDelta{
 		Added:   []*api.Label{{Name: "x"}, {Name: "gpu"}},
 		Moves:   []*api.Relabelling{{Host: "a", After: "gpu"}, {Host: "a", Port: 1, After: "gpu"}, {Host: "a", Port: 2}, {Host: "b", Port: 1}},
 		Kept:    entries(t, "c:1=ssd"),

@@ -18,10 +18,12 @@ type world struct {
 	*Manager
 	random *rand.Rand
 	nodes  map[nodeID]*api.Node
+	// fair says that the Manager is never told of a node that starts or stops, as under the Fair Scheduler.
+	fair bool
 }
 
 func newWorld(seed uint64) *world {
-	w := &world{NewManager(api.LabelMode_LABEL_MODE_CENTRALIZED), rand.New(rand.NewPCG(seed, 1)), map[nodeID]*api.Node{}}
+	w := &world{NewManager(api.LabelMode_LABEL_MODE_CENTRALIZED), rand.New(rand.NewPCG(seed, 1)), map[nodeID]*api.Node{}, seed%2 == 1}
 	w.AddLabels([]*api.Label{{Name: "gpu", Exclusive: true}, {Name: "ssd"}})
 	for range w.random.IntN(25) {
 		id := w.id()
@@ -35,10 +37,14 @@ func newWorld(seed uint64) *world {
 		case id.isHost():
 		case roll < 9:
 			w.nodes[id] = &api.Node{Id: id.String(), State: api.NodeRunning, Total: api.NewResource(1024*w.random.Int64N(9), 4)}
-			w.Activate(id.host, id.port, w.nodes[id].Total)
+			if !w.fair {
+				w.Activate(id.host, id.port, w.nodes[id].Total)
+			}
 		default:
 			w.nodes[id] = &api.Node{Id: id.String(), State: api.NodeLost}
-			w.Deactivate(id.host, id.port)
+			if !w.fair {
+				w.Deactivate(id.host, id.port)
+			}
 		}
 	}
 	return w
@@ -94,6 +100,15 @@ func (w *world) visible() map[nodeID]string {
 	return labels
 }
 
+// partitionStates sums the running nodes by their labels.
+func (w *world) partitionStates() map[string]partitionState {
+	states := map[string]partitionState{}
+	for _, p := range Partitions(w.tell()) {
+		states[p.Name] = partitionState{p.Exclusive, p.Capacity, p.RunningNodes}
+	}
+	return states
+}
+
 // write plays an edit as a driver would, and checks it against its own forecast.
 func (w *world) write(t *testing.T, edit Edit) {
 	t.Helper()
@@ -105,7 +120,7 @@ func (w *world) write(t *testing.T, edit Edit) {
 	if refused = append(refused, w.RemoveLabels(edit.Remove)...); len(refused) > 0 {
 		t.Fatalf("refused: %v", refused)
 	}
-	if differences := Verify(w.Book(), edit.Delta); differences != nil {
+	if differences := Verify(w.tell(), edit.Delta); differences != nil {
 		t.Fatalf("%v after %v on %v", differences, edit.Replace, before)
 	}
 	for _, shift := range edit.Impact.Partitions {
@@ -215,6 +230,9 @@ func TestRefusedBatchChangesNothing(t *testing.T) {
 
 func TestPartitionsEqualTheManagers(t *testing.T) {
 	forSeeds(t, func(w *world) {
+		if w.fair {
+			return
+		}
 		for _, p := range Partitions(w.tell()) {
 			if capacity, nodes := w.Capacity(p.Name); !capacity.Equal(p.Capacity) || nodes != p.RunningNodes || len(p.Nodes) != int(nodes) {
 				t.Fatalf("%v, but the manager has %v on %d nodes", p, capacity, nodes)

@@ -6,14 +6,19 @@ import (
 	"yarndeck/backend/api"
 )
 
-// Verify lists the ways in which a book, read after an edit, falls short of it.
-func Verify(after *api.LabelBook, delta *api.LabelDelta) []string {
-	// The book lists every known node that has a label, so one that it leaves out has none.
-	listed := make(map[nodeID]string, len(after.GetAssignments()))
-	for _, a := range after.GetAssignments() {
+// Verify lists the ways in which a sub-cluster, read after an edit, falls short of it. A delta with moves needs the nodes
+// as well as the book, since under the Fair Scheduler the book leaves out a node that only has its host's label.
+func Verify(after Cluster, delta *api.LabelDelta) []string {
+	listed := make(map[nodeID]string, len(after.Book.GetAssignments()))
+	for _, node := range after.Nodes {
+		if node.Label != "" {
+			listed[idOfNode(node)] = node.Label
+		}
+	}
+	for _, a := range after.Book.GetAssignments() {
 		listed[idOf(a)] = a.Label
 	}
-	found := differences(delta, after.GetLabels(), func(id nodeID) string { return listed[id] })
+	found := differences(delta, after.Book.GetLabels(), func(id nodeID) string { return listed[id] })
 	for _, a := range delta.GetKept() {
 		found = appendMismatch(found, idOf(a), listed[idOf(a)], a.Label)
 	}

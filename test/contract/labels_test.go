@@ -84,6 +84,30 @@ func TestUndoOfARemovalBringsItsNodesBack(t *testing.T) {
 	})
 }
 
+// The Fair Scheduler's list of labelled nodes leaves out those that were never named, as north's are until this test's end.
+func TestHostLabelReachesANodeThatWasNeverNamed(t *testing.T) {
+	onEach(t, func(s subject) {
+		s.change(0, "labels", "add", "blue", "-s", "north")
+		defer s.change(0, "labels", "remove", "blue", "-s", "north")
+		node := list[nodeRow](s, "nodes", "-s", "north", "--filter", "state=running label=")[0]
+		edit := func(want string, args ...string) report {
+			s.Helper()
+			done := s.expect(s.change(0, args...), "north applied!")
+			if got := s.labelOf(node); got != want {
+				s.Fatalf("after %q the node has %q, want %q", args, got, want)
+			}
+			return done
+		}
+		undone := edit("", "undo", edit("blue", "labels", "set", node.host()+"=blue").id())
+		edit("blue", "undo", undone.id())
+		s.expect(s.change(0, "labels", "set", node.host()+"=blue"), "north unchanged!")
+		find(s, list[mappingRow](s, "labels", "map", "blue"), func(m mappingRow) bool { return m.Host == node.host() && m.Running })
+		edit("blue", "undo", edit("", "labels", "set", node.host()+"=").id())
+		edit("blue", "undo", edit("", "labels", "remove", "blue", "-s", "north").id())
+		edit("blue", "undo", edit("", "labels", "set", node.ID+"=").id())
+	})
+}
+
 func TestAttachAndDetachRespectWhatIsHeld(t *testing.T) {
 	onEach(t, func(s subject) {
 		defer s.withLabels("blue", "green")()
