@@ -41,9 +41,10 @@ func CheckAs(plan *api.ReservationPlan, definition *api.ReservationDefinition, n
 
 // Check predicts whether a request is admitted, and where it goes; for a recurring one the allocations are its first
 // occurrence, by the clock. On a refusal it offers a later window, within a year, and a smaller request. Messages give
-// times in now's location.
+// times in now's location. Unlike Submit and Update, which act as Hadoop does, it also refuses a request that would harm
+// the ResourceManager.
 func (p *Plan) Check(definition *api.ReservationDefinition, now time.Time, asker Asker) *api.ReservationCheck {
-	form := validator{plan: p.message, definition: definition, now: now}
+	form := validator{plan: p.message, definition: definition, now: now, guarded: true}
 	replaced := bookedIn(p.message, asker.Replaces)
 	if p.message == nil {
 		form.noPlan("the queue")

@@ -101,8 +101,6 @@ func TestIDsAreValidated(t *testing.T) {
 func TestWarnings(t *testing.T) {
 	for want, d := range map[string]*api.ReservationDefinition{
 		"10m of the window is left, and the stages need 30m": request(-hour, 10*minute, stage(1, 1, 1024, 1, 30*minute)),
-		"missing reads as 1970":                              request(-epoch, hour, stage(1, 1, 1024, 1, hour)),
-		"looks like seconds":                                 request(epoch/1000-epoch, hour, stage(1, 1, 1024, 1, hour)),
 		"a container of 5 vcores is over":                    request(0, hour, stage(1, 1, 1024, 5, hour)),
 		"Hadoop drops the part":                              every(hour, request(50*minute, 70*minute, stage(1, 1, 1024, 1, 20*minute))),
 		"stage 2: 3 containers cannot form gangs of 2": with(api.Interpreter_INTERPRETER_ANY,
@@ -115,6 +113,30 @@ func TestWarnings(t *testing.T) {
 	found := ValidateSubmit("reservation_1_1", "root.sla", planOf(), request(0, hour, stage(4, 4, 1024, 3, hour)), testNow())
 	if len(found.Violations) > 0 || len(found.Warnings) != 1 || !strings.Contains(found.Warnings[0], "needs 12 vcores") {
 		t.Errorf("too many vcores for a plan that counts memory: got %v", found)
+	}
+}
+
+func TestRequestsThatWouldExhaustHadoopAreRefused(t *testing.T) {
+	lasting := func(ms int64) *api.Stage { return stage(1, 1, 1024, 1, ms) }
+	for _, c := range []struct {
+		definition    *api.ReservationDefinition
+		rule, message string
+	}{
+		{request(-epoch, 96*hour, lasting(minute)), "no-arrival", "the arrival is missing"},
+		{request(-epoch, 96*hour, lasting(24*hour)), "no-arrival", "the arrival is missing"},
+		{request(epoch/1000-epoch, 96*hour, lasting(24*hour)), "arrival-in-seconds", "looks like seconds"},
+		{request(0, (maxSlots+1)*minute, lasting(hour), lasting(minute)), "window-too-long", "stage 2: "},
+		{request(0, maxSlots*minute, lasting(minute)), "", ""},
+		{request(0, 24*hour, lasting(1)), "", ""}, // a duration is rounded up to the plan's step
+	} {
+		for _, asker := range []Asker{{}, {Replaces: "reservation_1_1"}} {
+			check := CheckAs(planOf(booking("ann", 0, hour, 1)), c.definition, testNow(), asker)
+			if strings.Join(rulesOf(check.Violations), " ") != c.rule || check.Admitted != (c.rule == "") {
+				t.Errorf("want %q, got %v", c.rule, check)
+			} else if c.rule != "" && (!strings.Contains(check.Violations[0].Message, c.message) || check.EarliestFit != nil || check.Warnings != nil) {
+				t.Errorf("want only %q, got %v", c.message, check)
+			}
+		}
 	}
 }
 
@@ -262,7 +284,7 @@ func hostileRequests() []hostile {
 
 func TestHostileSizes(t *testing.T) {
 	for _, c := range hostileRequests() {
-		check := Check(c.plan, c.definition, testNow())
+		_, check := Prepare(c.plan).Submit("reservation_2_1", "", c.definition, testNow())
 		if rules := append(rulesOf(check.Violations), ""); rules[0] != c.rule {
 			t.Errorf("%s: got %v", c.name, check.Violations)
 		}

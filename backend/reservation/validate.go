@@ -144,6 +144,8 @@ type validator struct {
 	plan       *api.ReservationPlan
 	definition *api.ReservationDefinition
 	now        time.Time
+	// guarded says that the request is about to be sent to a ResourceManager.
+	guarded bool
 	// sound holds the indexes of the stages whose numbers are fit to calculate with.
 	sound []int
 }
@@ -192,7 +194,7 @@ func (v *validator) all() {
 		v.refuse("no-interpreter", "the interpreter is missing: choose all, any, order or order-no-gap")
 	}
 	v.stages()
-	if hasWindow {
+	if hasWindow && (!v.guarded || v.guard()) {
 		v.length()
 	}
 	if v.plan.GetCapacity() != nil {
