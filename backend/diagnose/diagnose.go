@@ -21,6 +21,8 @@ type Cluster struct {
 	Apps []*api.App
 	// Allocations is nil unless the user gave the file.
 	Allocations *allocfile.File
+	// Unread says why parts are nil, and is empty when all could be read.
+	Unread string
 }
 
 // The causes of a wait.

@@ -41,6 +41,26 @@ func TestWaitHasTheNumbersAndThoseInTheWay(t *testing.T) {
 	}
 }
 
+// Capacity lets in the first master of a queue whatever its size, but not the first of each user.
+func TestFirstMasterOfASecondUserHasNumbers(t *testing.T) {
+	const capacity = api.Scheduler_SCHEDULER_CAPACITY
+	c, all := idle("west"), api.NewResource(32*gib, 32)
+	c.Status.Scheduler = capacity
+	c.Queues = []*api.Queue{
+		{Path: "root", Scheduler: capacity, MemoryOnlyLimits: true, Partitions: []*api.QueuePartition{{Min: all, Max: all}}},
+		{Path: "root.a", Parent: "root", Leaf: true, Scheduler: capacity, Partitions: []*api.QueuePartition{{
+			Min: all, Max: all, MasterMax: api.NewResource(3584, 4), MasterUsed: api.NewResource(gib, 1), UserMasterMax: api.NewResource(512, 1),
+		}}},
+	}
+	second := running("second", "root.a", 0, 1)
+	second.User, second.State, second.Diagnostics = "carol", api.AppAccepted, "It is "+saysPending+". "+saysUserMasters+" exceeded."
+	c.Apps = []*api.App{running("first", "root.a", 1, 0), second}
+	wait := Why(c, second)
+	if wait.Cause != userMasters || wait.Inferred || wait.GetLimit() != 512 || wait.GetUsed() != 0 || wait.GetShortfall() != 512 {
+		t.Errorf("got %v", wait)
+	}
+}
+
 func TestWhatCannotBeSeenIsUnknown(t *testing.T) {
 	for name, hide := range map[string]func(*Cluster){
 		"nodes":    func(c *Cluster) { c.Nodes = nil },

@@ -62,33 +62,10 @@ func versionDrift(clusters []Cluster) []finding {
 		&api.Place{Screen: api.Place_SCREEN_FEDERATION})}
 }
 
-// An absence is the names that the same sub-clusters lack.
-type absence struct {
-	from, names []string
-	// holder has the first of the names.
-	holder string
-}
-
-type absences map[string]*absence
-
-// note records a name, if some sub-cluster lacks it.
-func (all absences) note(name, holder string, from []string) {
-	if len(from) == 0 {
-		return
-	}
-	key := strings.Join(from, "\t")
-	if all[key] == nil {
-		all[key] = &absence{from: from, holder: holder}
-	}
-	all[key].names = append(all[key].names, name)
-}
-
-func (a *absence) finding(kind, noun string, screen api.Place_Screen, advice string) finding {
-	names := api.Enumerate(a.names)
-	missing := verb(len(a.names), " is", " are") + " missing on " + api.Enumerate(a.from)
-	return driftFinding(warning, kind, names, verb(len(a.names), names, api.Count(len(a.names), noun))+missing,
-		"The "+verb(len(a.names), noun, noun+"s")+" "+names+missing+". "+advice,
-		&api.Place{Screen: screen, SubCluster: a.holder, Row: a.names[0]})
+// absence tells that the label or queue at a place is missing on other sub-clusters.
+func absence(noun string, place *api.Place, from []string, advice string) finding {
+	headline := place.Row + " is missing on " + api.Enumerate(from)
+	return driftFinding(warning, noun+"-drift", place.Row, headline, "The "+noun+" "+headline+". "+advice, place)
 }
 
 func labelDrift(clusters []Cluster) (findings []finding) {
@@ -106,23 +83,18 @@ func labelDrift(clusters []Cluster) (findings []finding) {
 			}
 		}
 	}
-	missing := absences{}
 	for _, name := range slices.Sorted(maps.Keys(kinds)) {
 		holder := clusters[slices.IndexFunc(kinds[name], func(kind string) bool { return kind != "" })].ID
-		missing.note(name, holder, idsWhere(clusters, func(i int) bool { return kinds[name][i] == "" }))
+		place := &api.Place{Screen: api.Place_SCREEN_LABELS, SubCluster: holder, Row: name}
+		if from := idsWhere(clusters, func(i int) bool { return kinds[name][i] == "" }); from != nil {
+			f := absence("label", place, from, "An application that asks for it is refused there.")
+			f.Fix = &api.Change{SubClusters: from, Kind: &api.Change_AddLabels{AddLabels: &api.AddLabels{Labels: []*api.Label{models[name]}}}}
+			findings = append(findings, f)
+		}
 		if text := variety(clusters, kinds[name]); text != "" {
 			findings = append(findings, driftFinding(warning, "label-exclusivity-drift", name, name+" is exclusive on only some sub-clusters",
-				"The label "+name+" is "+text+". To change that, remove it and add it again.",
-				&api.Place{Screen: api.Place_SCREEN_LABELS, SubCluster: holder, Row: name}))
+				"The label "+name+" is "+text+". To change that, remove it and add it again.", place))
 		}
-	}
-	for _, a := range missing {
-		f, add := a.finding("label-drift", "label", api.Place_SCREEN_LABELS, "An application that asks for a missing label is refused there."), new(api.AddLabels)
-		for _, name := range a.names {
-			add.Labels = append(add.Labels, models[name])
-		}
-		f.Fix = &api.Change{SubClusters: a.from, Kind: &api.Change_AddLabels{AddLabels: add}}
-		findings = append(findings, f)
 	}
 	return findings
 }
@@ -139,29 +111,19 @@ func idsWhere(clusters []Cluster, chosen func(i int) bool) (ids []string) {
 // queueDrift names only the top of a missing subtree.
 func queueDrift(clusters []Cluster) (findings []finding) {
 	paths, copies := alignQueues(clusters)
-	missing, differing, first := absences{}, []string{}, finding{}
 	for _, path := range paths {
 		queues := copies[path]
 		at := slices.IndexFunc(queues, func(q *api.Queue) bool { return q != nil })
 		parents := copies[queues[at].Parent]
-		missing.note(path, clusters[at].ID, idsWhere(clusters, func(i int) bool { return queues[i] == nil && parents != nil && parents[i] != nil }))
-		if text := settingDrift(clusters, queues); text != "" {
-			if differing = append(differing, path); len(differing) == 1 {
-				first = driftFinding(info, "queue-settings-drift", path, path+" differs between sub-clusters", path+" has "+text+".",
-					&api.Place{Screen: api.Place_SCREEN_QUEUES, SubCluster: clusters[at].ID, Row: path})
-			}
+		place := func() *api.Place {
+			return &api.Place{Screen: api.Place_SCREEN_QUEUES, SubCluster: clusters[at].ID, Row: path}
 		}
-	}
-	if len(differing) > 1 {
-		first.Headline = api.Count(len(differing), "queue") + " differ between sub-clusters"
-		first.Detail += " Also different: " + api.Enumerate(differing[1:]) + "."
-	}
-	if len(differing) > 0 {
-		findings = append(findings, first)
-	}
-	for _, a := range missing {
-		findings = append(findings, a.finding("queue-drift", "queue", api.Place_SCREEN_QUEUES,
-			"An application that is routed there is refused, or runs under other settings."))
+		if from := idsWhere(clusters, func(i int) bool { return queues[i] == nil && parents != nil && parents[i] != nil }); from != nil {
+			findings = append(findings, absence("queue", place(), from, "An application that is routed there is refused, or runs under other settings."))
+		}
+		if text := settingDrift(clusters, queues); text != "" {
+			findings = append(findings, driftFinding(info, "queue-settings-drift", path, path+" differs between sub-clusters", path+" has "+text+".", place()))
+		}
 	}
 	return findings
 }

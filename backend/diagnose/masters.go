@@ -64,15 +64,16 @@ func (s *scene) masterNeed(a *app, wait *api.Wait, g gap) string {
 	return need + " Raise " + wait.Setting + "."
 }
 
-// capacityMasterLimits knows that the first master of a queue is let in whatever its size. A user's limit that
-// equals the queue's is not a cause of its own.
+// capacityMasterLimits knows that the first master of a queue is let in whatever its size, though not the first of
+// each user. A user's limit that equals the queue's is not a cause of its own.
 func (s *scene) capacityMasterLimits(a *app) (causes []*api.Wait) {
 	part, user := partition(a.leaf.Partitions, a.label), a.account
 	size := a.size
 	if a.Unmanaged {
 		size = s.amounts(api.NewResource(1, 1))
 	}
-	if g, found := gapOf(s.limit(part.GetMasterMax()), s.amounts(part.GetMasterUsed()), size); found && g.used > 0 {
+	inQueue := s.amounts(part.GetMasterUsed())
+	if g, found := gapOf(s.limit(part.GetMasterMax()), inQueue, size); found && g.used > 0 {
 		causes = append(causes, s.queueMastersWait(a, g))
 	}
 	limit, used := s.limit(part.GetUserMasterMax()), s.amounts(partition(user.GetPartitions(), a.label).GetMasterUsed())
@@ -81,7 +82,7 @@ func (s *scene) capacityMasterLimits(a *app) (causes []*api.Wait) {
 			limit[i] = int64(float64(amount) * weightOfUser(user))
 		}
 	}
-	if g, found := gapOf(limit, used, size); found && g.used > 0 && (len(causes) == 0 || causes[0].GetLimit() != g.limit) {
+	if g, found := gapOf(limit, used, size); found && inQueue[g.kind] > 0 && (len(causes) == 0 || causes[0].GetLimit() != g.limit) {
 		wait := s.measured(userMasters, a.User, g)
 		wait.Setting = s.userSetting(a.leaf, a.leaf.GetUserLimitFactor() < 1 || len(a.leaf.Users) < 2)
 		wait.InTheWay = s.inTheWay(a, ranking{seat{a.leaf, a.User}, a.label, g.kind})

@@ -31,6 +31,9 @@ func memberFindings(clusters []Cluster, book *api.PolicyBook) (findings []findin
 		case state == "SC_LOST", state == "SC_UNHEALTHY":
 			problem.Severity, problem.Kind, problem.Headline = critical, "inactive", c.ID+" is "+state
 			problem.Detail = c.ID + " is registered as " + state + ", so the Router sends it nothing. Check its ResourceManager, and that it reaches the state store."
+		case isActive(c) && c.Unread != "":
+			problem.Severity, problem.Kind, problem.Headline = warning, "unread", "part of "+c.ID+" cannot be read"
+			problem.Detail = c.ID + " answers, but part of it cannot be read, so it may have problems that are not listed: " + c.Unread
 		case isActive(c) && c.Status.Health == api.Health_HEALTH_STALE:
 			problem.Severity, problem.Kind, problem.Headline = warning, "slow", c.ID+" is slow to answer"
 			problem.Detail = "The figures of " + c.ID + " are overdue. Check the load on its ResourceManager."

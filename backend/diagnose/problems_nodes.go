@@ -41,13 +41,20 @@ func (s *scene) nodeFindings(state string) (findings []finding) {
 	return findings
 }
 
-// reasonOf takes from a health report what differs between nodes with one fault: numbers, paths and lists of details.
+// reasonOf takes from a health report what differs between nodes with one fault: numbers, paths and lists of details. The
+// ERROR with which a health script must start goes too, as do the words that only led up to a final number.
 func reasonOf(report string) string {
 	if details := strings.IndexAny(report, "[(;"); details > 0 {
 		report = report[:details]
 	}
-	words := slices.DeleteFunc(strings.Fields(report), func(word string) bool { return strings.ContainsAny(word, "0123456789/") })
-	return cmp.Or(strings.Trim(excerpt(strings.Join(words[:min(len(words), 8)], " "), 80), " :,."), "no reason given")
+	words := slices.DeleteFunc(strings.Fields(report), func(word string) bool {
+		return strings.ContainsAny(word, "0123456789/") || strings.TrimSuffix(word, ":") == "ERROR"
+	})
+	leadsOn := []string{"of", "at", "on", "in", "to", "by", "for", "from", "is", "are", "above", "below", "over", "than", "after"}
+	for len(words) > 0 && slices.Contains(leadsOn, words[len(words)-1]) {
+		words = words[:len(words)-1]
+	}
+	return cmp.Or(excerpt(strings.Trim(strings.Join(words, " "), " :,."), 80), "no reason given")
 }
 
 func (s *scene) outageFinding(state, reason string, o *outage) finding {

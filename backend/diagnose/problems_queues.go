@@ -42,6 +42,22 @@ func wanted(stalls []stall) (mb int64) {
 	return mb
 }
 
+// atLimit reports whether a limit or a label holds the application back. Such a cause always has a finding of its own.
+func (st stall) atLimit() bool {
+	return !slices.Contains([]string{clusterFull, fragmented, blocked, unknown, notWaiting}, st.wait.Cause)
+}
+
+// starvedBy is how many megabytes a leaf is under its due, and 0 if it is within a tenth of that.
+func starvedBy(q *queue) int64 {
+	if q == nil || !q.Leaf {
+		return 0
+	}
+	if short, _ := q.Starvation(); short*9 > q.Used.GetMemoryMb() {
+		return short
+	}
+	return 0
+}
+
 // limitFindings has one finding for each limit that holds applications back. A running application that merely wants
 // more than the nodes have is a busy cluster, not a problem.
 func (s *scene) limitFindings(stalls []stall) (findings []finding) {
@@ -54,7 +70,7 @@ func (s *scene) limitFindings(stalls []stall) (findings []finding) {
 		case labelEmpty:
 			return key, st.app.label == "" || s.Labels == nil
 		}
-		return key, key.cause != unknown && key.cause != notWaiting
+		return key, st.atLimit()
 	})
 	for _, group := range groups {
 		findings = append(findings, s.limitFinding(group))
@@ -76,17 +92,22 @@ func (s *scene) limitFinding(group []stall) finding {
 	if len(group) > 1 {
 		detail = fmt.Sprintf("%d applications wait, the oldest being %s. ", len(group), wait.Id)
 	}
-	return s.finding(severity, wait.Cause, wait.Subject, wanted(group), headline, detail+wait.Explanation, s.see(api.Place_SCREEN_APPS, wait.Id))
+	detail += wait.Explanation
+	if at := slices.IndexFunc(group, func(st stall) bool { return st.atLimit() && starvedBy(st.app.leaf) > 0 }); at >= 0 {
+		severity, detail = warning, detail+" This leaves "+group[at].app.leaf.Path+" under its share."
+	}
+	return s.finding(severity, wait.Cause, wait.Subject, wanted(group), headline, detail, s.see(api.Place_SCREEN_APPS, wait.Id))
 }
 
-// starvedFindings leaves out a leaf that is within a tenth of its due, or that nothing keeps from its next container.
+// starvedFindings leaves out a leaf that nothing keeps from its next container, or only limits, which tell of it themselves.
 func (s *scene) starvedFindings(stalls []stall) (findings []finding) {
 	byLeaf := groupStalls(stalls, func(st stall) (*queue, bool) { return st.app.leaf, st.wait.Cause != unknown })
 	over := s.borrowers()
 	for _, row := range s.Queues {
 		q := s.queues[row.Path]
-		short, _ := q.Starvation()
-		if !q.Leaf || short*9 <= q.Used.GetMemoryMb() || len(byLeaf[q]) == 0 && s.seesInto(q) {
+		short, stalled := starvedBy(q), len(byLeaf[q]) > 0
+		crowdedOut := slices.DeleteFunc(byLeaf[q], stall.atLimit)
+		if short == 0 || len(crowdedOut) == 0 && (stalled || s.seesInto(q)) {
 			continue
 		}
 		due := "its fair share"
@@ -94,7 +115,7 @@ func (s *scene) starvedFindings(stalls []stall) (findings []finding) {
 			due = "its guarantee"
 		}
 		detail := fmt.Sprintf("%s uses %s and wants %s; %s is %s. %s", q.Path, api.FormatMemory(q.Used.MemoryMb),
-			api.FormatMemory(q.Demand.MemoryMb), due, api.FormatMemory(q.Entitlement().MemoryMb), s.preemption(q, byLeaf[q], over))
+			api.FormatMemory(q.Demand.MemoryMb), due, api.FormatMemory(q.Entitlement().MemoryMb), s.preemption(q, crowdedOut, over))
 		findings = append(findings, s.finding(warning, "starved", q.Path, short,
 			q.Path+" on "+s.ID+" is "+api.FormatMemory(short)+" under its share", detail, s.see(api.Place_SCREEN_QUEUES, q.Path)))
 	}

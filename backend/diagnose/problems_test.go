@@ -62,8 +62,54 @@ func TestNodesAreGroupedByCause(t *testing.T) {
 		node("b:1", api.NodeUnhealthy, "11/12 local-dirs are full [ /data/7 : above 90.0% ]"),
 		node("c:1", api.NodeUnhealthy, "ERROR clock skew of 31s"), node("d:1", api.NodeLost, ""), node("e:1", api.NodeDecommissioned, ""))
 	problems := Problems([]Cluster{c}, nil)
-	expect(t, problems, "unhealthy-nodes local-dirs are full", "lost-nodes no heartbeat", "unhealthy-nodes ERROR clock skew of")
+	expect(t, problems, "unhealthy-nodes local-dirs are full", "lost-nodes no heartbeat", "unhealthy-nodes clock skew")
 	mentions(t, problems[0], "a:1 and b:1", "16 GiB and 16 vcores")
+}
+
+func TestUnhealthyNodesReadWell(t *testing.T) {
+	for report, want := range map[string][2]string{
+		"ERROR GPU 2 has fallen off the bus (Xid 79)": {"GPU has fallen off the bus", "GPU has fallen off the bus"},
+		"ERROR: temperature is at 97C":                {"temperature", "temperature"},
+		"Linux Container Executor reached unrecoverable exception": {
+			"Linux Container Executor reached unrecoverable exception", "Linux Container Executor reached...",
+		},
+		"ERROR 17": {"no reason given", "no reason given"},
+	} {
+		c := idle("east")
+		c.Nodes = append(c.Nodes, node("a:1", api.NodeUnhealthy, report))
+		if p := Problems([]Cluster{c}, nil)[0]; p.Subject != want[0] || p.Headline != "1 node on east is unhealthy: "+want[1] {
+			t.Errorf("%q: got %v", report, p)
+		}
+	}
+}
+
+func TestStarvationByALimitIsToldOnce(t *testing.T) {
+	c := contended()
+	c.Queues[1].Max = api.NewResource(1536, 8)
+	problems := Problems([]Cluster{c}, nil)
+	expect(t, problems, "queue-max root.a")
+	if mentions(t, problems[0], "This leaves root.a under its share."); problems[0].Severity != warning {
+		t.Errorf("got %v", problems[0])
+	}
+}
+
+func TestUnreadPartsAreAProblem(t *testing.T) {
+	c := Cluster{ID: "east", Status: idle("east").Status, Unread: "GET /ws/v1/cluster/nodes: 500"}
+	problems := Problems([]Cluster{c, idle("west")}, nil)
+	expect(t, problems, "unread east")
+	mentions(t, problems[0], c.Unread)
+	c.Status.Health = api.Health_HEALTH_UNREACHABLE
+	expect(t, Problems([]Cluster{c}, nil), "silent east")
+}
+
+func TestDriftHasARowForEachName(t *testing.T) {
+	east, north := idle("east"), idle("north")
+	east.Labels.Labels = []*api.Label{{Name: "gpu"}, {Name: "ssd"}}
+	east.Nodes[0].Label, east.Nodes[1].Label = "gpu", "ssd"
+	east.Queues = append(east.Queues, fairQueue("root", "c", true), fairQueue("root", "d", true))
+	north.Queues[1].Policy, north.Queues[2].Policy = "fifo", "fair"
+	expect(t, Problems([]Cluster{east, north}, nil), "label-drift gpu", "label-drift ssd", "queue-drift root.c", "queue-drift root.d",
+		"queue-settings-drift root.a", "queue-settings-drift root.b")
 }
 
 func TestNodesGetTimeToReturn(t *testing.T) {

@@ -152,10 +152,13 @@ func (t types) need(a *app, g gap) string {
 	return a.asker() + " needs " + t.figure(g.kind, g.asked) + ", which is " + t.figure(g.kind, g.shortfall()) + " too much."
 }
 
-// excerpt cuts others' text to a length in characters.
+// excerpt cuts others' text to a length in characters, and to whole words unless that would lose over half.
 func excerpt(text string, most int) string {
 	for at := range text {
 		if most--; most < 0 {
+			if space := strings.LastIndexByte(text[:at+1], ' '); space > at/2 {
+				at = space
+			}
 			return strings.TrimSpace(text[:at]) + "..."
 		}
 	}
