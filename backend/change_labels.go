@@ -120,7 +120,7 @@ func (a assignLabels) plan(_ context.Context, surveys []*federation.Survey) (ste
 	located, violations := labels.Locate(clusters, a.Assignments, a.AllowUnknown && !a.othersDone)
 	for i, survey := range surveys {
 		if here := located[survey.ID]; len(here) > 0 {
-			steps = append(steps, labelStep(survey, labels.PlanAssign(clusters[i], a.Verb, here)))
+			steps = append(steps, labelStep(survey, a.edit(clusters[i], here)))
 		}
 	}
 	if a.othersDone {
@@ -130,6 +130,16 @@ func (a assignLabels) plan(_ context.Context, surveys []*federation.Survey) (ste
 		violations = append(violations, a.unknownLabels(surveys, located)...)
 	}
 	return steps, violations
+}
+
+func (a assignLabels) edit(cluster labels.Cluster, assignments []*api.Assignment) labels.Edit {
+	var repeats []string
+	if a.Verb == api.AssignLabels_VERB_SET {
+		assignments, repeats = labels.LastWins(assignments)
+	}
+	edit := labels.PlanAssign(cluster, a.Verb, assignments)
+	edit.Warnings = append(repeats, edit.Warnings...)
+	return edit
 }
 
 // unknownLabels finds the slips among the labels that only unlocated hosts are given, which no step has looked at.

@@ -37,9 +37,8 @@ func ParseAssignmentFile(data []byte) (assignments []*api.Assignment, warnings [
 			return nil, nil, fmt.Errorf("line %d: %w", number, err)
 		}
 		for _, next := range entries {
-			if old := list.put(next); old != nil && old.Label != next.Label {
-				warnings = append(warnings, fmt.Sprintf("line %d: %s is given again; %s replaces %s",
-					number, idOf(next), orNone(next.Label), orNone(old.Label)))
+			if warning := list.put(next); warning != "" {
+				warnings = append(warnings, fmt.Sprintf("line %d: %s", number, warning))
 			}
 		}
 	}

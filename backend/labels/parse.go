@@ -75,9 +75,9 @@ func commaItems(args []string) (items []string) {
 }
 
 // ParseAssignments reads lists of HOST[:PORT]=[LABEL] set apart by white space. As in yarn rmadmin, HOST,LABEL works too,
-// a word that starts with # is skipped, and the last entry for a node wins.
+// and a word that starts with # is skipped. A node may be named twice; see LastWins.
 func ParseAssignments(args ...string) ([]*api.Assignment, error) {
-	var list assignmentList
+	var assignments []*api.Assignment
 	for word := range strings.FieldsSeq(strings.Join(args, " ")) {
 		if strings.HasPrefix(word, "#") {
 			continue
@@ -86,12 +86,23 @@ func ParseAssignments(args ...string) ([]*api.Assignment, error) {
 		if err != nil {
 			return nil, err
 		}
-		list.put(next)
+		assignments = append(assignments, next)
 	}
-	if list.entries == nil {
+	if assignments == nil {
 		return nil, errNoAssignments
 	}
-	return list.entries, nil
+	return assignments, nil
+}
+
+// LastWins keeps the last entry for each host or node, as yarn rmadmin does, and warns of each that overrides another label.
+func LastWins(assignments []*api.Assignment) (kept []*api.Assignment, warnings []string) {
+	var list assignmentList
+	for _, a := range assignments {
+		if warning := list.put(a); warning != "" {
+			warnings = append(warnings, warning)
+		}
+	}
+	return list.entries, capWarnings(warnings)
 }
 
 // assignmentList keeps the last entry for each host or node, in the place of the first.
@@ -100,17 +111,20 @@ type assignmentList struct {
 	index   map[nodeID]int
 }
 
-// put returns the entry that next replaces, if there is one.
-func (l *assignmentList) put(next *api.Assignment) (replaced *api.Assignment) {
+// put returns a warning if next replaces an entry with another label.
+func (l *assignmentList) put(next *api.Assignment) (warning string) {
 	if i, repeated := l.index[idOf(next)]; repeated {
-		replaced, l.entries[i] = l.entries[i], next
-		return replaced
+		if old := l.entries[i].Label; old != next.Label {
+			warning = fmt.Sprintf("%s is given again; %s replaces %s", idOf(next), orNone(next.Label), orNone(old))
+		}
+		l.entries[i] = next
+		return warning
 	}
 	if l.index == nil {
 		l.index = map[nodeID]int{}
 	}
 	l.index[idOf(next)], l.entries = len(l.entries), append(l.entries, next)
-	return nil
+	return ""
 }
 
 func parseAssignment(word string) (*api.Assignment, error) {

@@ -64,7 +64,7 @@ func TestParseNames(t *testing.T) {
 func TestParseAssignments(t *testing.T) {
 	for _, c := range []parseCase{
 		{"h1=a h2:8041=b\nh3=|h4,c", "h1=a h2:8041=b h3= h4=c", ""},
-		{"h1=a #note h2=b h1:0=c", "h1=c h2=b", ""},
+		{"h1=a #note h2=b h1:0=c", "h1=a h2=b h1=c", ""},
 		{"[::1]=a [::1]:80=b", "[::1]=a [::1]:80=b", ""},
 		{"h4", "", "h4= to clear"},
 		{"h1=a,b", "", "2 labels"},
@@ -80,6 +80,12 @@ func TestParseAssignments(t *testing.T) {
 		assignments, err := ParseAssignments(strings.Split(c.input, "|")...)
 		c.check(t, written(assignments), err)
 	}
+}
+
+func TestLastEntryWinsWithAWarning(t *testing.T) {
+	kept, warnings := LastWins(entries(t, "h1=a h2=b h1:0=c h2=b h1:1=a"))
+	same(t, written(kept), "h1=c h2=b h1:1=a")
+	same(t, warnings, []string{"h1 is given again; c replaces a"})
 }
 
 func TestParseAssignmentFile(t *testing.T) {

@@ -2,6 +2,7 @@ package contract
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -118,6 +119,17 @@ func TestAttachAndDetachRespectWhatIsHeld(t *testing.T) {
 		s.expect(s.change(1, "labels", "attach", "green", node.host()), "east refused")
 		if s.expect(s.change(0, "labels", "detach", "blue", node.ID), "east applied!"); s.labelOf(node) != "" {
 			s.Error("the node keeps its label")
+		}
+	})
+}
+
+func TestNodeNamedTwiceGetsTheLastLabelAndAWarning(t *testing.T) {
+	onEach(t, func(s subject) {
+		defer s.withLabels("blue", "green")()
+		node := s.freeNodes()[0]
+		got := s.run("labels", "set", node.ID+"=blue", node.ID+"=green", "--yes")
+		if got.exit != 0 || !strings.Contains(got.stdout+got.stderr, "green replaces blue") || s.labelOf(node) != "green" {
+			s.Errorf("got %+v", got)
 		}
 	})
 }
