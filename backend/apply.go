@@ -39,14 +39,18 @@ func (s *Service) Apply(asked *api.ApplyRequest, stream grpc.ServerStreamingServ
 }
 
 func (s *Service) apply(ctx context.Context, asked *api.ApplyRequest, publish func(*api.Report)) error {
-	request, preview, err := s.requestOf(asked, callerOf(ctx))
+	request, preview, err := s.requestOf(ctx, asked)
 	if err != nil {
 		return err
 	}
 	independent := request.kind.traits().independent
 	if !independent {
-		s.editing.Lock()
-		defer s.editing.Unlock()
+		// From the plan to the read-back, so that two edits of one value, or two equal bookings, do not interleave.
+		unlock, err := s.options.Trail.Lock(ctx)
+		if err != nil {
+			return err
+		}
+		defer unlock()
 	}
 	plan, err := s.address(ctx, request, callerOf(ctx), true)
 	if err != nil {
@@ -77,7 +81,8 @@ func (s *Service) apply(ctx context.Context, asked *api.ApplyRequest, publish fu
 }
 
 // requestOf returns what is to be applied, and its preview, which is empty when there was none.
-func (s *Service) requestOf(asked *api.ApplyRequest, caller *Caller) (*request, *plan, error) {
+func (s *Service) requestOf(ctx context.Context, asked *api.ApplyRequest) (*request, *plan, error) {
+	caller := callerOf(ctx)
 	if token := asked.GetPlanToken(); token != "" {
 		preview, err := s.previews.take(token, caller)
 		if err != nil {
@@ -85,7 +90,7 @@ func (s *Service) requestOf(asked *api.ApplyRequest, caller *Caller) (*request, 
 		}
 		return preview.request, preview, nil
 	}
-	request, err := s.resolve(asked.GetChange(), caller)
+	request, err := s.resolve(ctx, asked.GetChange(), caller)
 	return request, &plan{}, err
 }
 

@@ -85,8 +85,9 @@ func circumstances() []string {
 	return []string{"unreachable", "inactive", "plan-changed", "read-only", "audit"}
 }
 
+// reversible holds for what was applied, and for what a retry found that the first try had applied after all.
 func reversible(outcome *api.Outcome) bool {
-	return outcome.Result == api.Result_RESULT_APPLIED && outcome.Delta != nil
+	return succeeded(outcome) && outcome.Delta != nil
 }
 
 // copyReport shares the outcomes and violations, which are replaced and never changed, but not the lists of them.

@@ -27,6 +27,8 @@ type traits struct {
 	mustName bool
 	// partial goes ahead without the sub-clusters that do not answer, as --partial would.
 	partial bool
+	// single marks a change that belongs on exactly one sub-cluster, which might be one that does not answer.
+	single bool
 	// independent marks a change that overwrites nothing and that no sub-cluster's state can forbid, so that each goes
 	// ahead without waiting for the others.
 	independent bool

@@ -90,6 +90,9 @@ func (c policyChange) step(router *federation.Survey, edit policyEdit, members [
 	if routing.Equal(delta.Before, delta.After) && router.Policies.ReadLagMs == 0 {
 		return alreadySo(router.Member, delta.Queue, "has this policy already")
 	}
+	if lag := time.Duration(router.Policies.ReadLagMs) * time.Millisecond; lag > 0 {
+		shift.Warnings = append(shift.Warnings, fmt.Sprintf("the present policies were read through the Router's cache, which hides what others changed in the last %s", lag))
+	}
 	s.warnings, s.outcome.RoutingShift, s.outcome.Delta = shift.Warnings, shift, &api.Outcome_PolicyDelta{PolicyDelta: delta}
 	store := c.service.options.Policies
 	send := func(ctx context.Context) error { return store.DeletePolicy(ctx, delta.Queue) }

@@ -20,7 +20,7 @@ type submitReservation struct {
 	user string
 }
 
-func (submitReservation) traits() traits { return bookingTraits() }
+func (submitReservation) traits() traits { return traits{needs: bookingTraits().needs, single: true} }
 
 func (r submitReservation) arguments() []string {
 	return append([]string{"reservations", "submit"}, reservation.Flags(r.Queue, r.Definition)...)

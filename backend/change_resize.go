@@ -22,7 +22,9 @@ func newResize(asked *api.ResizeNode) (changeKind, error) {
 	return resizeNode{asked}, nil
 }
 
-func (resizeNode) traits() traits { return traits{needs: []federation.Need{federation.NeedNodes}} }
+func (resizeNode) traits() traits {
+	return traits{needs: []federation.Need{federation.NeedNodes}, single: true}
+}
 
 func (r resizeNode) arguments() []string {
 	words := []string{"nodes", "resize", r.Node}

@@ -10,6 +10,8 @@ import (
 	"testing/synctest"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"yarndeck/backend"
 	"yarndeck/backend/api"
 	"yarndeck/backend/embedded"
@@ -28,6 +30,7 @@ type rig struct {
 	trail   *store.Trail
 	wires   map[string]*wire
 	members federation.Fixed
+	router  *cachingRouter
 }
 
 // wire stands between the service and a sub-cluster, so that a test can meddle with its writes.
@@ -71,6 +74,19 @@ func (w *wire) SubmitReservation(ctx context.Context, id, queue string, definiti
 	return w.pass(ctx, func() error { return w.SubCluster.SubmitReservation(ctx, id, queue, definition) })
 }
 
+// cachingRouter goes on listing the policies that it had when cached was set.
+type cachingRouter struct {
+	federation.PolicyStore
+	cached *api.PolicyBook
+}
+
+func (c *cachingRouter) Policies(ctx context.Context) (*api.PolicyBook, error) {
+	if c.cached != nil {
+		return proto.CloneOf(c.cached), nil
+	}
+	return c.PolicyStore.Policies(ctx)
+}
+
 // Ways to meddle.
 
 func swallow(context.Context, func() error) error { return nil }
@@ -98,13 +114,14 @@ func withRigIn(t *testing.T, auditDir string, test func(*rig)) {
 			t.Fatal(err)
 		}
 		r := &rig{T: t, demo: demo, trail: store.At(auditDir).Trail("test"), wires: map[string]*wire{}}
+		r.router = &cachingRouter{PolicyStore: demo}
 		r.members, _ = demo.Members(t.Context())
 		for i, listing := range r.members {
 			r.wires[listing.ID] = &wire{SubCluster: listing.SubCluster}
 			r.members[i].SubCluster = r.wires[listing.ID]
 		}
 		r.service = backend.New(backend.Options{
-			Directory: r.members, Policies: demo, Stage: demo, Trail: r.trail, Target: "test", Timeout: timeout, User: "alice",
+			Directory: r.members, Policies: r.router, Stage: demo, Trail: r.trail, Target: "test", Timeout: timeout, User: "alice",
 		})
 		defer r.service.Close()
 		connection := r.connect(backend.Caller{Name: "alice"})

@@ -46,9 +46,11 @@ func TestReadBackDecides(t *testing.T) {
 			r.Errorf("got %v and %v", east, north)
 		}
 		r.wires["east"].meddle = nil
-		if r.expect(retry(report), "east applied, north unchanged"); r.wires["north"].writes != 1 {
+		again := r.expect(retry(report), "east applied, north unchanged")
+		if r.wires["north"].writes != 1 {
 			r.Error("a change in doubt was sent again without being read first")
 		}
+		r.expect(undo(again), "east applied, north applied")
 	})
 }
 
@@ -263,4 +265,36 @@ func hourOf(containers int64) *api.ReservationDefinition {
 		Name: "trial", ArrivalMs: arrival.UnixMilli(), DeadlineMs: arrival.Add(time.Hour).UnixMilli(), Interpreter: api.Interpreter_INTERPRETER_ALL,
 		Stages: []*api.Stage{{Capability: api.NewResource(8192, 1), Containers: containers, Concurrency: containers, DurationMs: time.Hour.Milliseconds()}},
 	}
+}
+
+func TestWhatIsNotFoundMayBeOnTheSilentMember(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.must(r.demo.SetCondition("north", api.Condition_CONDITION_DEAD))
+		both, only := setLabel("ssd", "e1-n01", "n1-n01"), setLabel("ssd", "n1-n02")
+		both.Partial, only.Partial = true, true
+		report := r.expect(unattended(both), "east applied, north unreachable")
+		if r.expect(unattended(only), "north unreachable"); !strings.Contains(report.Warnings[0], "may be on north") {
+			r.Errorf("got %v", report)
+		}
+		r.must(r.demo.SetCondition("west", api.Condition_CONDITION_DEAD))
+		submit := &api.Change{Partial: true, Kind: &api.Change_SubmitReservation{SubmitReservation: &api.SubmitReservation{Queue: "sla", Definition: hourOf(1)}}}
+		r.expect(unattended(submit), "east refused, north unreachable, west unreachable")
+
+		r.must(r.demo.SetCondition("north", api.Condition_CONDITION_WELL))
+		r.expect(retry(report), "north applied")
+	})
+}
+
+func TestEqualSubmitsAtOnceBookOnce(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.wires["east"].meddle = func(_ context.Context, write func() error) error { <-time.After(time.Second); return write() }
+		submit := &api.SubmitReservation{Queue: "sla", Definition: hourOf(1)}
+		federation.FanOut(make([]int, 5), func(int) error {
+			_, err := r.follow(unattended(&api.Change{SubClusters: []string{"east"}, Kind: &api.Change_SubmitReservation{SubmitReservation: submit}}), func(*api.Report) {})
+			return err
+		})
+		if booked := r.list(&api.Query{Kind: api.Kind_KIND_RESERVATIONS, Filter: "name=trial"}).Reservations; len(booked) != 1 {
+			r.Errorf("booked %v", booked)
+		}
+	})
 }

@@ -22,14 +22,15 @@ type plan struct {
 	// targets are the active members that the request reaches, whether or not they answer or turn out to be involved.
 	targets []*federation.Member
 	steps   []*step
-	// violations holds those that belong to no one step.
+	// violations and warnings hold those that belong to no one step.
 	violations []*api.Violation
+	warnings   []string
 }
 
 // Plan implements api.DeckServer.
 func (s *Service) Plan(ctx context.Context, asked *api.PlanRequest) (*api.Report, error) {
 	caller := callerOf(ctx)
-	request, err := s.resolve(asked.Change, caller)
+	request, err := s.resolve(ctx, asked.Change, caller)
 	if err != nil {
 		return nil, err
 	}
@@ -131,16 +132,34 @@ func (p *plan) decide(ctx context.Context, silence func(*federation.Member) erro
 		}
 	}
 	steps, violations := p.request.kind.plan(ctx, answered)
-	if len(steps) == 0 {
+	p.violations = append(p.violations, violations...)
+	if len(silent) > 0 {
+		p.allowForSilence(api.Enumerate(silent))
+	}
+	if len(steps) == 0 && len(p.warnings) == 0 {
 		for _, survey := range answered {
 			steps = append(steps, newStep(survey.Member, api.Result_RESULT_UNCHANGED, "nothing here is affected"))
 		}
 	}
-	p.steps, p.violations = append(p.steps, steps...), append(p.violations, violations...)
-	if len(silent) > 0 && !traits.partial && !p.request.partial {
-		p.forbid("unreachable", api.Enumerate(silent)+" did not answer: name the others with -s, or give --partial")
-	}
+	p.steps = append(p.steps, p.request.creditDoubts(steps)...)
 	return context.Cause(ctx)
+}
+
+// allowForSilence judges a plan that was made without some of its sub-clusters. What was not found may well be on those.
+func (p *plan) allowForSilence(silent string) {
+	judged := len(p.violations)
+	p.violations = slices.DeleteFunc(p.violations, func(v *api.Violation) bool {
+		return v.Rule == "unknown-node" || v.Rule == "unknown-application" || v.Rule == "unknown-id"
+	})
+	if len(p.violations) < judged {
+		p.warnings = append(p.warnings, "not all that was named is on the sub-clusters that answered; the rest may be on "+silent)
+	}
+	switch traits := p.request.kind.traits(); {
+	case traits.single:
+		p.forbid("unreachable", silent+" did not answer, and may be the one meant: name the sub-cluster with -s")
+	case !traits.partial && !p.request.partial:
+		p.forbid("unreachable", silent+" did not answer: name the others with -s, or give --partial")
+	}
 }
 
 func unreachableStep(survey *federation.Survey) *step {
@@ -204,7 +223,7 @@ func (p *plan) report() *api.Report {
 	slices.SortStableFunc(p.steps, func(a, b *step) int { return api.CompareNatural(a.outcome.SubCluster, b.outcome.SubCluster) })
 	report := &api.Report{
 		TimeMs: time.Now().UnixMilli(), Actor: p.caller.Name, Command: p.request.command, Change: p.request.change,
-		Violations: slices.Clone(p.violations),
+		Violations: slices.Clone(p.violations), Warnings: slices.Clone(p.warnings),
 	}
 	forbidden := p.forbidden()
 	for _, step := range p.steps {

@@ -9,6 +9,7 @@ import (
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
 	"yarndeck/backend/routing"
+	"yarndeck/backend/store"
 )
 
 // routingPatience is how long a policy waits to hear from the sub-clusters. One of them being silent is the usual reason
@@ -58,6 +59,38 @@ func (s *Service) routingMembers(ctx context.Context) ([]routing.Member, error) 
 		described.Silent = survey.Err != nil
 		return described
 	}), nil
+}
+
+// recentPolicies mends what is read through the Router's cache with the changes in the audit trail that the cache has yet
+// to show. Without it, an edit would be completed from the policy before the last, and so take that last edit back.
+type recentPolicies struct {
+	federation.PolicyStore
+	trail *store.Trail
+}
+
+func (r recentPolicies) Policies(ctx context.Context) (*api.PolicyBook, error) {
+	book, err := r.PolicyStore.Policies(ctx)
+	if err != nil || book.ReadLagMs == 0 {
+		return book, err
+	}
+	var recent []*api.Outcome
+	err = r.trail.Walk(func(entry *api.Report) bool {
+		young := entry.TimeMs > time.Now().UnixMilli()-book.ReadLagMs
+		if young {
+			recent = append(recent, keep(entry.Outcomes, reversible)...)
+		}
+		return young
+	})
+	for _, outcome := range slices.Backward(recent) {
+		if delta := outcome.GetPolicyDelta(); delta != nil && routing.Equal(routing.Find(book, delta.Queue), delta.Before) {
+			book.Policies = slices.DeleteFunc(book.Policies, func(p *api.Policy) bool { return p.Queue == delta.Queue })
+			if delta.After != nil {
+				delta.After.Params = routing.Encode(delta.After, routing.UnknownForm)
+				book.Policies = append(book.Policies, delta.After)
+			}
+		}
+	}
+	return book, err
 }
 
 func policyRows(from *reading) []*api.Policy { return slices.Clone(from.router.Policies.GetPolicies()) }

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
 )
 
 // request is a change with all that it leaves unsaid filled in.
@@ -19,17 +21,19 @@ type request struct {
 	// subClusters is empty for every active one.
 	subClusters  []string
 	all, partial bool
+	// retried holds the failed outcomes that a retry is for.
+	retried []*api.Outcome
 }
 
-func (s *Service) resolve(change *api.Change, caller *Caller) (*request, error) {
+func (s *Service) resolve(ctx context.Context, change *api.Change, caller *Caller) (*request, error) {
 	if change.GetAll() && len(change.SubClusters) > 0 {
 		return nil, usageError("give -s or --all, not both")
 	}
 	switch {
 	case change.GetRetry() != nil:
-		return s.resolveRetry(proto.CloneOf(change), caller)
+		return s.resolveRetry(ctx, proto.CloneOf(change), caller)
 	case change.GetUndo() != nil:
-		return s.resolveUndo(proto.CloneOf(change), caller)
+		return s.resolveUndo(ctx, proto.CloneOf(change), caller)
 	}
 	kind, err := s.kindOf(change)
 	if err != nil {
@@ -41,16 +45,20 @@ func (s *Service) resolve(change *api.Change, caller *Caller) (*request, error) 
 	}, nil
 }
 
-func (s *Service) resolveRetry(change *api.Change, caller *Caller) (*request, error) {
+func (s *Service) resolveRetry(ctx context.Context, change *api.Change, caller *Caller) (*request, error) {
 	entry, err := s.entryFor(change.GetRetry(), "retry", func(entry *api.Report) bool { return entry.Actor == caller.Name })
 	if err != nil {
 		return nil, err
 	}
-	failed := keep(entry.Outcomes, func(o *api.Outcome) bool { return o.Result.Failed() && named(change, o) })
+	named, err := s.outcomesOn(ctx, change.SubClusters, entry)
+	if err != nil {
+		return nil, err
+	}
+	failed := keep(named, func(o *api.Outcome) bool { return o.Result.Failed() })
 	if len(failed) == 0 {
 		return nil, fmt.Errorf("change %d (%s) has no failed sub-cluster to retry", entry.Id, entry.Command)
 	}
-	again, err := s.resolve(entry.Change, caller)
+	again, err := s.resolve(ctx, entry.Change, caller)
 	if err != nil {
 		return nil, err
 	}
@@ -61,17 +69,24 @@ func (s *Service) resolveRetry(change *api.Change, caller *Caller) (*request, er
 	if kind, ok := again.kind.(resumable); ok && slices.ContainsFunc(entry.Outcomes, reached) {
 		again.kind = kind.resumed(failed)
 	}
-	again.change, again.partial = change, again.partial || change.Partial
+	again.change, again.partial, again.retried = change, again.partial || change.Partial, append(again.retried, failed...)
 	again.command = commandLine([]string{"retry", strconv.FormatUint(entry.Id, 10)}, change)
 	return again, nil
 }
 
-func (s *Service) resolveUndo(change *api.Change, caller *Caller) (*request, error) {
+func (s *Service) resolveUndo(ctx context.Context, change *api.Change, caller *Caller) (*request, error) {
 	entry, err := s.entryFor(change.GetUndo(), "undo", func(entry *api.Report) bool { return entry.Actor == caller.Name && entry.Undoable })
 	if err != nil {
 		return nil, err
 	}
-	done := keep(entry.Outcomes, func(o *api.Outcome) bool { return reversible(o) && named(change, o) })
+	named, err := s.outcomesOn(ctx, change.SubClusters, entry)
+	if err != nil {
+		return nil, err
+	}
+	done := keep(named, reversible)
+	if len(done) == 0 && slices.ContainsFunc(named, inDoubt) {
+		return nil, fmt.Errorf("change %d (%s) is in doubt: retry it, which reads first, and then undo the retry", entry.Id, entry.Command)
+	}
 	if len(done) == 0 {
 		return nil, fmt.Errorf("change %d (%s) applied nothing that can be undone", entry.Id, entry.Command)
 	}
@@ -98,8 +113,35 @@ func (s *Service) entryFor(followUp *api.FollowUp, verb string, byDefault func(*
 	return entry, nil
 }
 
-func named(change *api.Change, outcome *api.Outcome) bool {
-	return len(change.SubClusters) == 0 || slices.Contains(change.SubClusters, outcome.SubCluster)
+// outcomesOn returns an entry's outcomes on the named sub-clusters, or all of them for no names. One that was silent at the
+// time is recorded under its address.
+func (s *Service) outcomesOn(ctx context.Context, ids []string, entry *api.Report) ([]*api.Outcome, error) {
+	if len(ids) == 0 {
+		return entry.Outcomes, nil
+	}
+	members, err := s.federation.Select(ctx, ids)
+	return keep(entry.Outcomes, func(o *api.Outcome) bool {
+		return slices.ContainsFunc(members, func(m *federation.Member) bool { return m.AnswersTo(o.SubCluster) })
+	}), err
+}
+
+func inDoubt(outcome *api.Outcome) bool {
+	return outcome.Delta != nil && (outcome.Result == api.Result_RESULT_UNKNOWN || outcome.Result == api.Result_RESULT_MISMATCH)
+}
+
+// creditDoubts gives a retry's step that finds nothing to do the delta of the try that was in doubt, which evidently
+// landed, so that it can be undone.
+func (r *request) creditDoubts(steps []*step) []*step {
+	doubts := map[string]*api.Outcome{}
+	for _, doubt := range keep(r.retried, inDoubt) {
+		doubts[api.RowID(doubt.SubCluster, doubt.Subject)] = doubt
+	}
+	for _, step := range steps {
+		if doubt := doubts[api.RowID(step.outcome.SubCluster, step.outcome.Subject)]; doubt != nil && step.outcome.GetVerified() {
+			step.outcome.Delta = doubt.Delta
+		}
+	}
+	return steps
 }
 
 func succeeded(outcome *api.Outcome) bool {

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -52,14 +51,14 @@ type Service struct {
 	prepared   preparedPlans
 	parsed     parsedAllocations
 	server     *server
-
-	// editing is held from the plan to the read-back of a change that overwrites values, so that two do not interleave.
-	editing sync.Mutex
 }
 
 // New returns a service that has not yet contacted anything.
 func New(options Options) *Service {
 	s := &Service{options: options, audit: &auditLog{trail: options.Trail}}
+	if options.Policies != nil {
+		options.Policies = recentPolicies{options.Policies, options.Trail}
+	}
 	s.federation = federation.New(options.Directory, federation.Options{
 		Timeout:      cmp.Or(options.Timeout, DefaultTimeout),
 		Policies:     options.Policies,

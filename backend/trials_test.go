@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/routing"
 )
 
 func memoryOf(spans []*api.Resource) (gib []int64) {
@@ -73,6 +74,32 @@ func TestPolicyEditDoesNotWaitOutAFrozenMember(t *testing.T) {
 		r.expect(unattended(&api.Change{Kind: &api.Change_SetPolicies{SetPolicies: &api.SetPolicies{Policies: []*api.Policy{policy}}}}), "router applied")
 		if took := time.Since(started); took >= timeout {
 			r.Errorf("took %s", took)
+		}
+	})
+}
+
+func TestPolicyEditsBuildOnEachOtherThroughTheRoutersCache(t *testing.T) {
+	withRig(t, func(r *rig) {
+		stored := func(queue string) *api.Policy {
+			book, err := r.demo.Policies(r.Context())
+			r.must(err)
+			return routing.Find(book, queue)
+		}
+		set := func(policy *api.Policy) *api.Report {
+			return r.expect(unattended(&api.Change{Kind: &api.Change_SetPolicies{SetPolicies: &api.SetPolicies{Policies: []*api.Policy{policy}}}}), "router applied")
+		}
+		r.router.cached, _ = r.demo.Policies(r.Context())
+		r.router.cached.ReadLagMs = (5 * time.Minute).Milliseconds()
+
+		if first := set(&api.Policy{Queue: "root.prod.etl", RouterWeights: map[string]float32{"north": 1}}); first.Outcomes[0].Verified != nil {
+			r.Errorf("the cache cannot verify it: %v", first)
+		}
+		set(&api.Policy{Queue: "root.prod.etl", HeadroomAlpha: new(float32(0.9))})
+		if etl := stored("root.prod.etl"); etl.RouterWeights["north"] != 1 || etl.GetHeadroomAlpha() != 0.9 {
+			r.Errorf("got %v", etl)
+		}
+		if r.expect(undo(set(&api.Policy{Queue: "root.new", RouterWeights: map[string]float32{"east": 1}})), "router applied"); stored("root.new") != nil {
+			r.Error("the new policy remains")
 		}
 	})
 }

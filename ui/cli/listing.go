@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -64,11 +65,6 @@ func (l listing[R]) print(ctx context.Context, inv *invocation, client api.DeckC
 		return err
 	}
 	if allFailed(first.Sources) && !l.showsFailures {
-		// Only the Router's list can have a gap, and it matters only where its rows are the result.
-		if len(first.Sources) == 1 && first.Sources[0].Gap != "" {
-			inv.complain("the list may be incomplete: " + first.Sources[0].Gap)
-			return exitPartial
-		}
 		return inv.reportSources(first.Sources)
 	}
 	rows := newRows(inv, l.table.Columns, l.layout, first.ResourceTypes)
@@ -91,7 +87,22 @@ func (l listing[R]) print(ctx context.Context, inv *invocation, client api.DeckC
 	if first.Matched == 0 && inv.flags.format == formatTable {
 		inv.note(l.emptiness(query.Scope, first))
 	}
+	if len(first.Sources) == 1 && first.Sources[0].Error == "" {
+		return inv.reportDoubts(first.Sources[0])
+	}
 	return inv.reportSources(first.Sources)
+}
+
+// reportDoubts says where the rows of a listing's only source may fall short, as the Router's can.
+func (inv *invocation) reportDoubts(source *api.Source) error {
+	if lag := time.Duration(source.LagMs) * time.Millisecond; lag > 0 {
+		inv.note(fmt.Sprintf("Read through the Router's cache: others' changes of the last %s may be missing.", lag))
+	}
+	if source.Gap == "" {
+		return nil
+	}
+	inv.complain("the list may be incomplete: " + source.Gap)
+	return exitPartial
 }
 
 func (l listing[R]) emptiness(scope *api.Scope, page *api.Page) string {
