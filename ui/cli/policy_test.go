@@ -1,0 +1,30 @@
+package cli
+
+import (
+	"context"
+	"io"
+	"testing"
+
+	"yarndeck/backend"
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/store"
+)
+
+// patchyRouter lists one policy, through its cache, and cannot tell whether there are more.
+type patchyRouter struct{ federation.PolicyStore }
+
+func (patchyRouter) Policies(context.Context) (*api.PolicyBook, error) {
+	return &api.PolicyBook{Policies: []*api.Policy{{Queue: "root.etl"}}, ReadLagMs: 300_000, Gap: "one policy has no weights"}, nil
+}
+
+func TestPolicyListSaysWhatItMayLack(t *testing.T) {
+	s := newShell(t)
+	service := backend.New(backend.Options{Directory: federation.Fixed{}, Policies: patchyRouter{}, Trail: store.At(t.TempDir()).Trail("test")})
+	defer service.Close()
+	s.env.Connect = func(context.Context, api.Target) (api.DeckClient, io.Closer, error) {
+		connection, err := service.Connect(backend.Caller{})
+		return connection, connection, err
+	}
+	s.run(3, "policy --router router").prints("root.etl").says("last 5m0s", "may be incomplete: one policy has no weights")
+}
