@@ -51,6 +51,9 @@ func problemRows(from *reading) []*api.Problem {
 		if survey.AsOf.IsZero() || survey.Status.Health == api.Health_HEALTH_UNREACHABLE {
 			cluster = diagnose.Cluster{ID: survey.ID, Status: survey.Status}
 		}
+		if survey.Status.Health != api.Health_HEALTH_UNREACHABLE {
+			cluster.Unread = survey.Source().Error
+		}
 		clusters = append(clusters, cluster)
 	}
 	var policies *api.PolicyBook

@@ -16,7 +16,7 @@ const (
 
 // Locate sorts assignments by the id of each sub-cluster that knows their host or node. Host names are case-sensitive,
 // as in Hadoop. One that only has a label entry is known for clearing or detaching that label, not for getting another.
-// An unknown one is refused or, with allowUnknown, goes to the only sub-cluster given. With violations the map is nil.
+// An unknown one is refused or, with allowUnknown, goes to the only sub-cluster given. The map leaves out what is refused.
 func Locate(clusters []Cluster, assignments []*api.Assignment, allowUnknown bool) (map[string][]*api.Assignment, []*api.Violation) {
 	located := map[string][]*api.Assignment{}
 	found := make([]bool, len(assignments))
@@ -39,7 +39,7 @@ func Locate(clusters []Cluster, assignments []*api.Assignment, allowUnknown bool
 		}
 	}
 	if unknown != nil {
-		return nil, refuseUnknown(clusters, unknown, allowUnknown)
+		return located, refuseUnknown(clusters, unknown, allowUnknown)
 	}
 	return located, nil
 }

@@ -154,7 +154,7 @@ func TestMistypedHostRefusesTheWholeBatch(t *testing.T) {
 		for _, entry := range list[report](s, "audit") {
 			results = append(results, entry.results())
 		}
-		if want := []string{"east applied!", everywhere, "east refused", everywhere, "east applied!"}; !slices.Equal(results, want) {
+		if want := []string{"east applied!", everywhere, "east refused", "east refused", "east applied!"}; !slices.Equal(results, want) {
 			s.Errorf("the audit trail has %q, want %q", results, want)
 		}
 	})
