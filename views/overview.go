@@ -119,8 +119,11 @@ func (o *overview) Draw(c widget.Canvas) {
 		statuses.Note = muted("new here? run ").Add(theme.Mark|theme.Bold, "yarndeck tour")
 	}
 	o.statuses.draw(top, statuses)
-	o.tallest = max(o.tallest, o.queues.matched()+4, len(o.labels.plan.lines)+3)
-	middle, band := rest.SplitTop(rest.Height - roomy(rest, max(rest.Height/3, min(rest.Height/2, rest.Height-o.tallest))))
+	o.tallest = max(o.tallest, o.queues.matched()+4)
+	if o.labels.plan.mapRoom != (mapRoom{}) { // before it is first drawn, the map is laid out in no width at all
+		o.tallest = max(o.tallest, len(o.labels.plan.lines)+3)
+	}
+	middle, band := rest.SplitTop(rest.Height - o.bandHeight(rest))
 	left, right := middle.SplitLeft(c.Width - labelPaneWidth(c.Width))
 	o.queues.draw(left, o.queues.pane("Queues", o.focus == queuePane))
 	o.labels.draw(right, o.labels.pane("Labels", o.focus == labelPane))
@@ -129,6 +132,16 @@ func (o *overview) Draw(c widget.Canvas) {
 		o.drawDetails(details, status)
 		drawChart(chart, status, "Memory", memory(status.Capacity), memoryChart)
 	}
+}
+
+// bandHeight is the room for details and a chart: a fair part of a tall screen, or what the linked panes leave of another.
+func (o *overview) bandHeight(c widget.Canvas) int {
+	const least = 8
+	spare := min(c.Height/2, c.Height-o.tallest)
+	if spare < least {
+		spare = 0
+	}
+	return max(spare, roomy(c, c.Height/3))
 }
 
 // drawDetails shows the row that the focus is on.

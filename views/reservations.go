@@ -178,7 +178,8 @@ func (r *reservations) sketch(plan *api.ReservationPlan) *api.ReservationDefinit
 	from, _ := r.view.edges()
 	arrival := floorTime(max(from, r.shared.Now.UnixMilli()), step) + max(3, r.view.columns()/20)*step
 	size := api.NewResource(min(4096, cmp.Or(plan.MaxAllocation.GetMemoryMb(), 4096)), 1)
-	containers, duration := max(1, fitting(plan.Capacity, size)/4), min(max(2, r.view.columns()/11)*step, 12*time.Hour.Milliseconds())
+	containers, duration := max(1, fitting(plan.Capacity, size)/4), min(r.view.columns()/11*step, 2*time.Hour.Milliseconds())
+	duration = min(max(duration, 2*step), 12*time.Hour.Milliseconds())
 	return &api.ReservationDefinition{
 		ArrivalMs: arrival, DeadlineMs: arrival + duration, Interpreter: api.Interpreter_INTERPRETER_ALL,
 		Stages: []*api.Stage{{Capability: size, Containers: containers, Concurrency: containers, DurationMs: duration}},

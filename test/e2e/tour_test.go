@@ -24,16 +24,23 @@ func TestTourIsWalkedAndLeavesNothingBehind(t *testing.T) {
 			return strings.Join(strings.Fields(screen), " ") == strings.Join(strings.Fields(frames[index]), " ")
 		})
 	}
-	for index := range frames {
+	for index := range 3 {
 		shows(index)
 		term.Type(" ")
 	}
+	// Going back has none of the pauses that let the eye follow.
+	term.Type("7" + strings.Repeat(" ", len(frames)))
+	for index := len(frames) - 1; index > 0; index-- {
+		shows(index)
+		term.Type("h")
+	}
+	shows(0)
 	term.Type("t")
 	term.Await("The keys are yours")
 	term.Type("4")
 	term.Await("e1-n01")
 	term.Type("\x07") // ctrl+g
-	shows(len(frames) - 1)
+	shows(0)
 
 	if err := term.Process.Signal(syscall.SIGHUP); err != nil {
 		t.Fatal(err)

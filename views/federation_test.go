@@ -1,0 +1,23 @@
+package views
+
+import (
+	"strings"
+	"testing"
+
+	"yarndeck/backend/api"
+	"yarndeck/views/widget"
+)
+
+func TestFederationNamesTheActivePeer(t *testing.T) {
+	for width, want := range map[int]string{80: "Active RM   rm2:8088", 160: "rm2:8088 active"} {
+		screen := newFederation(&Shared{Width: width, Height: 20})
+		feed := screen.Feeds()[0]
+		status := &api.Status{SubCluster: "east", Address: "http://rm1:8088,http://rm2:8088", ActivePeer: "rm2:8088"}
+		feed.Receive(&api.Page{Tag: feed.Query().Tag, Matched: 1, Total: 1, Statuses: []*api.Status{status}})
+		canvas := new(widget.Frame).Clear(width, 20)
+		screen.Draw(canvas)
+		if text := strings.Join(canvas.Text(), "\n"); !strings.Contains(text, want) {
+			t.Errorf("%q is not in:\n%s", want, text)
+		}
+	}
+}
