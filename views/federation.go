@@ -283,7 +283,7 @@ func (f federation) drawPolicies(c widget.Canvas) widget.Canvas {
 		pane.Draw(top).Inset(1).WriteLines(lines)
 		return rest
 	}
-	top, rest := c.SplitTop(min(max(1, f.policies.matched())+frame, c.Height/2))
+	top, rest := c.SplitTop(min(max(1, f.policies.matched())+frame+len(f.policies.feed.troubles(f.shared)), c.Height/2))
 	pane.Note = f.shared.offer(f.openRouting(), "to try other weights")[1:]
 	f.policies.draw(top, pane)
 	return rest

@@ -21,3 +21,17 @@ func TestFederationNamesTheActivePeer(t *testing.T) {
 		}
 	}
 }
+
+func TestRoutingSaysWhenPoliciesMayBeMissing(t *testing.T) {
+	screen := newRouting(&Shared{Width: 80, Height: 20})
+	feed := screen.Feeds()[0]
+	feed.Receive(&api.Page{
+		Tag: feed.Query().Tag, Matched: 2, Total: 2, Policies: []*api.Policy{{Queue: "root.a"}, {Queue: "root.b"}},
+		Sources: []*api.Source{{SubCluster: "router", AsOfMs: 1, Gap: "one is damaged"}},
+	})
+	canvas := new(widget.Frame).Clear(80, 20)
+	screen.Draw(canvas)
+	if text := strings.Join(canvas.Text(), "\n"); !strings.Contains(text, "some may be missing: one is damaged") || !strings.Contains(text, "root.b") {
+		t.Errorf("it shows:\n%s", text)
+	}
+}

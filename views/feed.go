@@ -133,6 +133,8 @@ func (f *Feed) troubles(shared *Shared) []widget.Line {
 			lines = append(lines, widget.Styled(theme.Warn, "▲ "+name+" as it was "+span(old)+" ago: "+source.Error))
 		case old > overdue && !shared.Paused:
 			lines = append(lines, widget.Styled(theme.Warn, "▲ "+name+" as it was "+span(old)+" ago"))
+		case source.Gap != "" && f.query.GetKind() == api.Kind_KIND_POLICIES:
+			lines = append(lines, widget.Styled(theme.Warn, "▲ some may be missing: "+source.Gap))
 		}
 	}
 	return lines

@@ -172,7 +172,7 @@ func (r *routing) Draw(c widget.Canvas) {
 		return
 	}
 	const frame = 3
-	top, below := c.SplitTop(min(max(2, r.matched())+frame, c.Height*2/5))
+	top, below := c.SplitTop(min(max(2, r.matched())+frame+len(r.feed.troubles(r.shared)), c.Height*2/5))
 	r.draw(top, r.pane("Policies", r.draft == nil))
 	pane := widget.Pane{Title: widget.Join(widget.Heading("Where it goes"), widget.Styled(theme.Bold, r.queue())), Note: muted("computed"), Focused: r.draft != nil}
 	if r.draft.edit() != nil {

@@ -149,12 +149,12 @@ func loseASubCluster() []step {
 		spots:   spots(`(refresh queues) ·`, `Apply to (east, north, west)\?`),
 		caption: "After you edit the queues' settings file, each sub-cluster must be told to read it again. That is a refresh, and here it goes to all three at once.",
 	}, {
-		moves: slices.Concat(befall("north", api.Condition_CONDITION_FROZEN), do("change.confirm"), until(`applying.* 2 of 3`),
-			befall("north", api.Condition_CONDITION_DEAD)),
+		moves: slices.Concat(befall(api.Condition_CONDITION_FROZEN), do("change.confirm"), until(`applying.* 2 of 3`),
+			befall(api.Condition_CONDITION_DEAD)),
 		spots:   spots(`north +✕ (unreachable)`, `✓ (2 applied)`, `(2 of 3) sub-clusters`),
 		caption: "In the middle of it, north hangs and then dies. The other two were not held up, and the report says just which one missed the change.",
 	}, {
-		moves:   slices.Concat(do("change.close"), befall("north", api.Condition_CONDITION_WELL), until(`· 3 sub-clusters`), do("go.audit")),
+		moves:   slices.Concat(do("change.close"), befall(api.Condition_CONDITION_WELL), until(`· 3 sub-clusters`), do("go.audit")),
 		spots:   spots(`refresh queues.*(1 unreachable)`),
 		caption: "Now north is back, but it has not read its settings again. The audit trail remembers that the refresh never reached it.",
 	}, {
@@ -166,7 +166,7 @@ func loseASubCluster() []step {
 
 func routeAround() []step {
 	return []step{{
-		moves:   slices.Concat(do("go.federation"), befall("north", api.Condition_CONDITION_DEAD)),
+		moves:   slices.Concat(do("go.federation"), befall(api.Condition_CONDITION_DEAD)),
 		spots:   spots(`north +(unreachable) +✕ (SC_RUNNING)`, `(still has weight)`),
 		caption: "north fails again. The Router, which hands each new job to a sub-cluster, still has it registered as running, and so would go on choosing it.",
 	}, {

@@ -51,7 +51,9 @@ func do(words string) []move {
 
 func until(pattern string) []move { return []move{{until: pattern}} }
 
-func befall(subCluster string, condition api.Condition) []move {
+// befall troubles or mends the one sub-cluster that the story picks on.
+func befall(condition api.Condition) []move {
+	const subCluster = "north"
 	return []move{
 		{event: views.SetCondition{Request: &api.ConditionRequest{SubCluster: subCluster, Condition: condition}}},
 		{until: subCluster + " is now " + api.Word(condition)},
