@@ -1,0 +1,116 @@
+//go:build lab
+
+package bench
+
+import (
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"yarndeck/test/lab"
+	"yarndeck/test/terminal"
+)
+
+// site is one ResourceManager, and what is needed to run yarndeck and Hadoop's command against it.
+type site struct {
+	lab               *lab.Lab
+	member, scheduler string
+	binary, home      string
+}
+
+func sitesOf(b *testing.B, fair, capacity *lab.Lab) []site {
+	binary, home := scaleBinary(b), b.TempDir()
+	return []site{{fair, "east", "fair", binary, home}, {capacity, "west", "capacity", binary, home}}
+}
+
+func check(b *testing.B, err error) {
+	b.Helper()
+	if err != nil {
+		b.Fatal(err)
+	}
+}
+
+func (s site) yarndeck(args string) []string {
+	return append([]string{s.binary, "--rm", s.lab.URL(s.member)}, strings.Fields(args)...)
+}
+
+func (s site) hadoop(b *testing.B, args string) []string {
+	line, err := s.lab.JavaLine(s.member, strings.Fields(args)...)
+	check(b, err)
+	return line
+}
+
+func (s site) command(line []string) *exec.Cmd {
+	command := exec.Command(line[0], line[1:]...)
+	command.Env = terminal.Environ(s.home)
+	return command
+}
+
+// timed is the wall time from before the process starts until it has ended. Its output is discarded.
+func (s site) timed(b *testing.B, line []string) time.Duration {
+	command, started := s.command(line), time.Now()
+	check(b, command.Run())
+	return time.Since(started)
+}
+
+// peakMB runs a command under GNU time, since a child of this process would inherit its peak. The output must hold shows.
+func (s site) peakMB(b *testing.B, line []string, shows string) float64 {
+	output, err := s.command(slices.Concat([]string{"time", "-f", " %M"}, line)).CombinedOutput()
+	if err != nil || !strings.Contains(string(output), shows) {
+		b.Fatalf("%v did not show %q: %v\n%.2000s", line, shows, err, output)
+	}
+	words := strings.Fields(string(output))
+	kb, err := strconv.ParseFloat(words[len(words)-1], 64)
+	check(b, err)
+	return kb / 1024
+}
+
+// match is one piece of work, as each of the two programs is asked for it, and a text that both then show.
+type match struct{ ours, peers, shows string }
+
+// race reports medians. The programs take turns, so that both meet the same noise, once the ResourceManager is warm.
+func (s site) race(b *testing.B, m match, warmUps, runsPerTurn int) {
+	const turns = 3
+	ours, peers := s.yarndeck(m.ours), s.hadoop(b, m.peers)
+	for range warmUps {
+		s.timed(b, ours)
+	}
+	mb, peerMB := s.peakMB(b, ours, m.shows), s.peakMB(b, peers, m.shows)
+	var times, peerTimes []time.Duration
+	for b.Loop() {
+		for range turns {
+			peerTimes = append(peerTimes, s.timed(b, peers))
+			for range runsPerTurn {
+				times = append(times, s.timed(b, ours))
+			}
+		}
+	}
+	reportBeside(b, "ms", percentileMs(times, 50), percentileMs(peerTimes, 50))
+	reportBeside(b, "MB", mb, peerMB)
+}
+
+func reportBeside(b *testing.B, unit string, ours, peers float64) {
+	b.ReportMetric(ours, unit)
+	b.ReportMetric(peers, "peer-"+unit)
+	b.ReportMetric(peers/ours, "x-"+unit)
+}
+
+// BenchmarkLabCommands runs each command beside Hadoop's, on ResourceManagers with a handful of nodes.
+func BenchmarkLabCommands(b *testing.B) {
+	l := lab.New(b, lab.Options{Members: []string{"east", "west"}})
+	check(b, l.Load("east label gpu true 127.1.0.4:0"))
+	for _, s := range sitesOf(b, l, l) {
+		for _, m := range []match{
+			{"nodes", "node -list -all", ".0.4:8041"},
+			{"apps", "application -list", "alice-job-1"},
+			{"labels", "cluster --list-node-labels", "gpu"},
+			{"queues", "queue -list all", "etl"},
+			{"refresh queues --yes", "rmadmin -refreshQueues", ""},
+		} {
+			b.Run(s.scheduler+"/"+strings.Fields(m.ours)[0], func(b *testing.B) { s.race(b, m, 50, 15) })
+		}
+	}
+}
