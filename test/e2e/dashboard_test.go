@@ -46,7 +46,7 @@ func TestEditInOneTerminalIsSeenAndUndoneInAnother(t *testing.T) {
 		t.Errorf("a command sees:\n%s", labelled)
 	}
 	watcher.Type("8")
-	watcher.Await("labels set")
+	watcher.Await("labels set", "applied")
 	watcher.Type("u")
 	watcher.Await("[y/N]")
 	watcher.Type("y")
