@@ -162,7 +162,7 @@ func readBackQueues(ctx context.Context, before *federation.Survey, expected *al
 		for _, mismatch := range mismatches {
 			found.details = append(found.details, api.CleanText(mismatch.String()))
 		}
-		found.message = "the tree differs from the file: " + firstOf(found.details)
+		found.message = "the tree differs from the file: " + summary(found.details, "")
 	case complete:
 		found.verified, found.message = new(true), "agrees with the file; "+found.message
 	default:
@@ -198,19 +198,21 @@ func readBackNodes(ctx context.Context, before *federation.Survey) (finding, err
 }
 
 func changed(changes []string, noun string) finding {
-	if len(changes) == 1 {
-		return finding{verified: new(true), message: changes[0]}
+	found := finding{verified: new(true), message: summary(changes, api.Count(len(changes), noun)+" changed: ")}
+	if len(changes) > 1 {
+		found.details = changes
 	}
-	names := make([]string, len(changes))
-	for i, change := range changes {
-		names[i], _, _ = strings.Cut(change, ": ")
-	}
-	return finding{verified: new(true), message: api.Count(len(changes), noun) + " changed: " + api.Enumerate(names), details: changes}
+	return found
 }
 
-func firstOf(lines []string) string {
-	if len(lines) > 1 {
-		return fmt.Sprintf("%s; and %d more", lines[0], len(lines)-1)
+// summary is the one line of the form "NAME: what", or for several a lead and their names.
+func summary(lines []string, lead string) string {
+	if len(lines) == 1 {
+		return lines[0]
 	}
-	return lines[0]
+	names := make([]string, len(lines))
+	for i, line := range lines {
+		names[i], _, _ = strings.Cut(line, ": ")
+	}
+	return lead + api.Enumerate(slices.Compact(names))
 }

@@ -69,7 +69,7 @@ func (r resizeNode) plan(_ context.Context, surveys []*federation.Survey) ([]*st
 
 func resizeStep(member *federation.Member, node *api.Node, size *api.Resource) *step {
 	s := newStep(member, api.Result_RESULT_PLANNED, fmt.Sprintf("from %s to %s", api.Amount(node.Total), api.Amount(size))).about(node.Id)
-	if node.State != api.NodeRunning || node.Total == nil {
+	if node.State != api.NodeRunning || node.Total.KnownVcores() == nil {
 		s.refuse("not-running", "%s is %s, and only a running node can be resized", node.Id, node.State)
 	}
 	if min(size.MemoryMb, size.Vcores) < 0 || max(size.MemoryMb, size.Vcores) > math.MaxInt32 {

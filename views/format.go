@@ -68,10 +68,7 @@ func memory(resource *api.Resource) widget.Line {
 }
 
 func vcores(resource *api.Resource) widget.Line {
-	if resource == nil {
-		return unknown()
-	}
-	return optional(&resource.Vcores)
+	return optional(resource.KnownVcores())
 }
 
 func outOf(part, whole widget.Line) widget.Line {
@@ -105,6 +102,9 @@ func memoryGauge(used, total *api.Resource, width int) widget.Line {
 }
 
 func vcoreGauge(used, total *api.Resource, width int) widget.Line {
+	if used.KnownVcores() == nil || total.KnownVcores() == nil {
+		return unknown()
+	}
 	return loadOf(vcoreLoad).gauge(used, total, width)
 }
 

@@ -194,7 +194,9 @@ type Resource struct {
 	MemoryMb int64                  `protobuf:"varint,1,opt,name=memory_mb,json=memoryMb,proto3" json:"memory_mb,omitempty"`
 	Vcores   int64                  `protobuf:"varint,2,opt,name=vcores,proto3" json:"vcores,omitempty"`
 	// Further resource types by Hadoop's name, such as yarn.io/gpu.
-	Others        map[string]int64 `protobuf:"bytes,3,rep,name=others,proto3" json:"others,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Others map[string]int64 `protobuf:"bytes,3,rep,name=others,proto3" json:"others,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The cluster gave the memory alone, as early Hadoop 2 does.
+	VcoresUnknown bool `protobuf:"varint,4,opt,name=vcores_unknown,json=vcoresUnknown,proto3" json:"vcores_unknown,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -248,6 +250,13 @@ func (x *Resource) GetOthers() map[string]int64 {
 		return x.Others
 	}
 	return nil
+}
+
+func (x *Resource) GetVcoresUnknown() bool {
+	if x != nil {
+		return x.VcoresUnknown
+	}
+	return false
 }
 
 // One sub-cluster at a glance. An unreachable one keeps its last figures, dated by as_of_ms.
@@ -1713,11 +1722,12 @@ var File_cluster_proto protoreflect.FileDescriptor
 
 const file_cluster_proto_rawDesc = "" +
 	"\n" +
-	"\rcluster.proto\x12\vyarndeck.v1\"\xb5\x01\n" +
+	"\rcluster.proto\x12\vyarndeck.v1\"\xdc\x01\n" +
 	"\bResource\x12\x1b\n" +
 	"\tmemory_mb\x18\x01 \x01(\x03R\bmemoryMb\x12\x16\n" +
 	"\x06vcores\x18\x02 \x01(\x03R\x06vcores\x129\n" +
-	"\x06others\x18\x03 \x03(\v2!.yarndeck.v1.Resource.OthersEntryR\x06others\x1a9\n" +
+	"\x06others\x18\x03 \x03(\v2!.yarndeck.v1.Resource.OthersEntryR\x06others\x12%\n" +
+	"\x0evcores_unknown\x18\x04 \x01(\bR\rvcoresUnknown\x1a9\n" +
 	"\vOthersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xc5\x05\n" +

@@ -19,12 +19,21 @@ func NewResource(memoryMB, vcores int64) *Resource {
 func (r *Resource) Accumulate(more *Resource) {
 	r.MemoryMb += more.GetMemoryMb()
 	r.Vcores += more.GetVcores()
+	r.VcoresUnknown = r.VcoresUnknown || more.GetVcoresUnknown()
 	for name, amount := range more.GetOthers() {
 		if r.Others == nil {
 			r.Others = map[string]int64{}
 		}
 		r.Others[name] += amount
 	}
+}
+
+// KnownVcores is nil where the resource or its vcores are unknown.
+func (r *Resource) KnownVcores() *int64 {
+	if r == nil || r.VcoresUnknown {
+		return nil
+	}
+	return &r.Vcores
 }
 
 // Equal reports whether both are unknown, or hold the same amounts.

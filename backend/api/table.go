@@ -68,10 +68,7 @@ func (t *Table[R]) Column(name string) (Column[R], error) {
 
 func vcoresOf[R Row](column Column[R]) Column[R] {
 	return Column[R]{Name: column.Name + "_vcores", Type: TypeInteger, Get: func(row R) Value {
-		if value := column.Get(row); value.Known() {
-			return Integer(value.Resource.Vcores)
-		}
-		return Value{}
+		return Optional(column.Get(row).Resource.KnownVcores(), Integer)
 	}}
 }
 

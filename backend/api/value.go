@@ -162,7 +162,7 @@ func formatDecimal(n float64) string {
 }
 
 func formatResource(r *Resource) string {
-	text := FormatMemory(r.MemoryMb) + ", " + strconv.FormatInt(r.Vcores, 10) + " vc"
+	text := FormatMemory(r.MemoryMb) + ", " + Optional(r.KnownVcores(), Integer).String() + " vc"
 	if len(r.Others) == 0 {
 		return text
 	}

@@ -37,6 +37,10 @@ type capacityQueue struct {
 	Capacities struct {
 		All rest.List[partitionCapacity] `json:"queueCapacitiesByPartition"`
 	} `json:"capacities"`
+	// These three are of the default partition, and are all that there is before Hadoop 2.8.
+	Used       *resourceInfo `json:"resourcesUsed"`
+	MinPercent *rest.Float   `json:"absoluteCapacity"`
+	MaxPercent *rest.Float   `json:"absoluteMaxCapacity"`
 	// Root has no usage of its own.
 	Usages   *partitionUsages `json:"resources"`
 	Children struct {
@@ -80,8 +84,11 @@ func (u capacityUser) Row() *api.QueueUser {
 // rows lists the tree whose root this is.
 func (c *capacityQueue) rows() []*api.Queue {
 	rows, memoryOnly := c.appendRows(nil, nil), !c.countsVCores()
+	tellsPending := slices.ContainsFunc(c.Children.All, func(child *capacityQueue) bool { return child.Usages != nil })
 	for _, queue := range rows {
-		queue.MemoryOnlyLimits = memoryOnly
+		if queue.MemoryOnlyLimits = memoryOnly; !tellsPending {
+			queue.Demand = nil
+		}
 	}
 	return rows
 }
@@ -157,6 +164,11 @@ func (c *capacityQueue) fillPartitions(queue *api.Queue) {
 		part.MinPercent, part.MaxPercent = capacity.MinPercent.Optional(), capacity.MaxPercent.Optional()
 	}
 	if c.Usages == nil {
+		if queue.Leaf && c.Used != nil {
+			part := partitionOf(queue, "")
+			part.Used, part.Pending = c.Used.resource(), nil
+			part.MinPercent, part.MaxPercent = c.MinPercent.Optional(), c.MaxPercent.Optional()
+		}
 		return
 	}
 	for _, usage := range c.Usages.All {

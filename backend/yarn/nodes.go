@@ -20,6 +20,8 @@ type nodeInfo struct {
 	Containers   *rest.Int            `json:"numContainers"`
 	UsedMB       *rest.Int            `json:"usedMemoryMB"`
 	UsedVCores   *rest.Int            `json:"usedVirtualCores"`
+	FreeMB       *rest.Int            `json:"availMemoryMB"`
+	FreeVCores   *rest.Int            `json:"availableVirtualCores"`
 	// Used and Available are absent from a node that the scheduler does not have, and Total from Hadoop 2.
 	Used      *resourceInfo `json:"usedResource"`
 	Available *resourceInfo `json:"availableResource"`
@@ -59,6 +61,10 @@ func (n nodeInfo) Row() *api.Node {
 	}
 	if node.Total == nil && n.Available != nil {
 		node.Total = plus(node.Used, n.Available.resource())
+	}
+	// Before Hadoop 2.10 there are only the plain figures, which are 0 for a node that the scheduler does not have.
+	if free := pair(n.FreeMB, n.FreeVCores); node.Total == nil && free != nil && node.InService() {
+		node.Total = plus(node.Used, free)
 	}
 	if len(n.Labels) > 0 {
 		node.Label = string(n.Labels[0])

@@ -35,10 +35,13 @@ func (r *resourceInfo) resource() *api.Resource {
 	return resource
 }
 
-// pair is nil unless both figures are given. Hadoop writes -1 for one that it does not have.
+// pair is nil unless the memory is given. Hadoop writes -1 for a figure that it does not have.
 func pair(memoryMB, vcores *rest.Int) *api.Resource {
-	if memoryMB == nil || vcores == nil || *memoryMB < 0 || *vcores < 0 {
+	if memoryMB == nil || *memoryMB < 0 {
 		return nil
+	}
+	if vcores == nil || *vcores < 0 {
+		return &api.Resource{MemoryMb: int64(*memoryMB), VcoresUnknown: true}
 	}
 	return api.NewResource(int64(*memoryMB), int64(*vcores))
 }

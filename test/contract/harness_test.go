@@ -22,6 +22,8 @@ type subject struct {
 	flags []string
 	// eastFiles is the folder of east's fair-scheduler.xml and exclude file.
 	eastFiles func() string
+	// weightless is set for a Hadoop before 3.4, which does not tell its Fair weights.
+	weightless bool
 	// spareApp returns a running application of east that the test may end.
 	spareApp func() appRow
 }

@@ -37,6 +37,7 @@ func hadoopSubject(t *testing.T) subject {
 	for _, member := range []string{"east", "west", "north"} {
 		s.flags = append(s.flags, "--rm", member+"="+hadoop.URL(member))
 	}
+	s.weightless = lab.Version() < "3.4"
 	s.spareApp = func() appRow {
 		if err := hadoop.Load("east run spare root.prod.etl 0 1024 1"); err != nil {
 			t.Fatal(err)

@@ -47,14 +47,16 @@ func TestFairTreeAddsUpAndRanksItsSiblings(t *testing.T) {
 			var ranks []int
 			for _, child := range queues[i+1:] {
 				if name, under := strings.CutPrefix(child.Path, parent.Path+"."); under && !strings.Contains(name, ".") {
-					used, ranks = used.plus(child.Used), append(ranks, *child.Next)
+					if used = used.plus(child.Used); !s.weightless {
+						ranks = append(ranks, *child.Next)
+					}
 				}
 			}
 			slices.Sort(ranks)
-			if len(ranks) > 0 && (parent.Leaf || used != parent.Used || len(slices.Compact(ranks)) != ranks[len(ranks)-1]) {
+			if !parent.Leaf && used != parent.Used || len(ranks) > 0 && len(slices.Compact(ranks)) != ranks[len(ranks)-1] {
 				s.Errorf("%s uses %v; its children use %v and rank %v", parent.Path, parent.Used, used, ranks)
 			}
-			if parent.Weight == nil || parent.FairShare == nil || parent.SteadyShare == nil {
+			if (parent.Weight == nil) != s.weightless || parent.FairShare == nil || parent.SteadyShare == nil {
 				s.Errorf("%s lacks a figure: %+v", parent.Path, parent)
 			}
 		}

@@ -29,11 +29,15 @@ func TestQueueRefreshReportsWhatChanged(t *testing.T) {
 			return strings.Replace(file, "<weight>0.5</weight>", "<weight>7</weight>", 1)
 		})
 		changed := s.expect(s.change(0, "refresh", "queues", "-s", "east"), "east applied!")
-		weight := *list[queueRow](s, "queues", "-s", "east", "--filter", "path=root.default")[0].Weight
+		weight := list[queueRow](s, "queues", "-s", "east", "--filter", "path=root.default")[0].Weight
 		restore()
 		s.change(0, "refresh", "queues", "-s", "east")
-		if o := changed.Outcomes[0]; !strings.Contains(o.Message, "root.default") || !strings.HasPrefix(o.Details[0], "root.default: weight from 0.5 to 7") || weight != 7 {
-			s.Errorf("the weight is %v after %+v", weight, changed)
+		o := changed.Outcomes[0]
+		if !strings.Contains(strings.Join(o.Details, "\n"), "root.default: ") {
+			s.Errorf("got %+v", changed)
+		}
+		if !s.weightless && (!strings.Contains(o.Message, "root.default") || !strings.HasPrefix(o.Details[0], "root.default: weight from 0.5 to 7") || *weight != 7) {
+			s.Errorf("the weight is %v after %+v", *weight, changed)
 		}
 	})
 }

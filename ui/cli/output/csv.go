@@ -54,6 +54,9 @@ func (c *csvRows[R]) addResource(resource *api.Resource) {
 		return
 	}
 	c.record = append(c.record, strconv.FormatInt(resource.MemoryMb, 10), strconv.FormatInt(resource.Vcores, 10))
+	if resource.VcoresUnknown {
+		c.record[len(c.record)-1] = ""
+	}
 	for _, name := range c.otherTypes {
 		c.record = append(c.record, strconv.FormatInt(resource.Others[name], 10))
 	}

@@ -109,7 +109,11 @@ func appendJSON(b []byte, value api.Value) []byte {
 
 func appendResource(b []byte, resource *api.Resource) []byte {
 	b = strconv.AppendInt(append(b, `{"memory_mb":`...), resource.MemoryMb, 10)
-	b = strconv.AppendInt(append(b, `,"vcores":`...), resource.Vcores, 10)
+	if b = append(b, `,"vcores":`...); resource.VcoresUnknown {
+		b = append(b, "null"...)
+	} else {
+		b = strconv.AppendInt(b, resource.Vcores, 10)
+	}
 	if len(resource.Others) > 0 {
 		for i, name := range slices.Sorted(maps.Keys(resource.Others)) {
 			b = strconv.AppendInt(appendKey(b, 2+i, name), resource.Others[name], 10)

@@ -115,6 +115,9 @@ func plainCell(columnType api.Type, value api.Value) Cell {
 	}
 	resource := value.Resource
 	cell := Cell{Text: api.FormatMemory(resource.MemoryMb), Vcores: formatAmount(resource.Vcores)}
+	if resource.VcoresUnknown {
+		cell.Vcores = api.UnknownText
+	}
 	if len(resource.Others) > 0 {
 		var others []string
 		for _, name := range slices.Sorted(maps.Keys(resource.Others)) {
