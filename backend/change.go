@@ -110,9 +110,9 @@ func (s *Service) kindOf(change *api.Change) (changeKind, error) {
 	case *api.Change_Refresh:
 		return newRefresh(kind.Refresh)
 	case *api.Change_SubmitReservation:
-		return submitReservation{kind.SubmitReservation, s.options.User}, nil
+		return submitReservation{kind.SubmitReservation, s.booker()}, nil
 	case *api.Change_UpdateReservation:
-		return updateReservation{kind.UpdateReservation, s.options.User}, nil
+		return updateReservation{kind.UpdateReservation, s.booker()}, nil
 	case *api.Change_DeleteReservation:
 		return deleteReservation{kind.DeleteReservation}, nil
 	case *api.Change_SetPolicies:
@@ -136,7 +136,7 @@ func (s *Service) kindOf(change *api.Change) (changeKind, error) {
 func (s *Service) inverseOf(done []*api.Outcome) changeKind {
 	switch done[0].Delta.(type) {
 	case *api.Outcome_ReservationDelta:
-		return undo{done, []federation.Need{federation.NeedPlans}, undoBooking(s.options.User)}
+		return undo{done, []federation.Need{federation.NeedPlans}, s.booker().undo}
 	case *api.Outcome_PolicyDelta:
 		return s.undoPolicies(done)
 	case *api.Outcome_MoveDelta:

@@ -13,11 +13,19 @@ import (
 	"yarndeck/backend/reservation"
 )
 
+// booker is who asks for reservations, and when.
+type booker struct {
+	user string
+	now  func() time.Time
+}
+
+func (s *Service) booker() booker { return booker{s.options.User, s.options.Now} }
+
 func bookingTraits() traits { return traits{needs: []federation.Need{federation.NeedPlans}} }
 
 type submitReservation struct {
 	*api.SubmitReservation
-	user string
+	booker
 }
 
 func (submitReservation) traits() traits { return traits{needs: bookingTraits().needs, single: true} }
@@ -34,25 +42,25 @@ func (r submitReservation) check(surveys []*federation.Survey) error {
 func (r submitReservation) plan(_ context.Context, surveys []*federation.Survey) ([]*step, []*api.Violation) {
 	survey, plan, _ := findPlan(surveys, r.Queue) // check has passed
 	if plan == nil {
-		return nil, checkWithoutPlan(surveys, r.Queue, r.Definition).Violations
+		return nil, checkWithoutPlan(surveys, r.Queue, r.Definition, r.now()).Violations
 	}
-	return []*step{submitStep(survey, plan, r.Id, r.Definition, r.user)}, nil
+	return []*step{r.submitStep(survey, plan, r.Id, r.Definition)}, nil
 }
 
 // submitStep books once: a request that the same user has booked already is left at that, whatever its id.
-func submitStep(survey *federation.Survey, plan *api.ReservationPlan, id string, definition *api.ReservationDefinition, user string) *step {
+func (b booker) submitStep(survey *federation.Survey, plan *api.ReservationPlan, id string, definition *api.ReservationDefinition) *step {
 	for _, booked := range plan.Reservations {
-		if (booked.Id == id || id == "" && booked.User == user) && reservation.SameDefinition(booked.Definition, definition) {
+		if (booked.Id == id || id == "" && booked.User == b.user) && reservation.SameDefinition(booked.Definition, definition) {
 			return alreadySo(survey.Member, booked.Id, "is booked already")
 		}
 	}
 	s := newStep(survey.Member, api.Result_RESULT_PLANNED, "a new booking in "+plan.Queue).about(id)
 	if id != "" {
-		if s.violations = reservation.ValidateSubmit(id, plan.Queue, plan, definition, time.Now()).Violations; len(s.violations) > 0 {
+		if s.violations = reservation.ValidateSubmit(id, plan.Queue, plan, definition, b.now()).Violations; len(s.violations) > 0 {
 			return s
 		}
 	}
-	s.predict(plan, definition, reservation.Asker{User: user})
+	b.predict(s, plan, definition, "")
 	cluster := survey.Member.SubCluster
 	s.book(&api.ReservationDelta{Queue: plan.Queue, After: definition}, func(ctx context.Context) (err error) {
 		if id == "" {
@@ -73,8 +81,8 @@ func alreadySo(member *federation.Member, subject, message string) *step {
 	return s
 }
 
-func (s *step) predict(plan *api.ReservationPlan, definition *api.ReservationDefinition, asker reservation.Asker) {
-	check := reservation.Prepare(plan).Check(definition, time.Now(), asker)
+func (b booker) predict(s *step, plan *api.ReservationPlan, definition *api.ReservationDefinition, replaces string) {
+	check := reservation.CheckAs(plan, definition, b.now(), reservation.Asker{User: b.user, Replaces: replaces})
 	s.outcome.ReservationCheck, s.violations, s.warnings = check, check.Violations, check.Warnings
 }
 
@@ -99,7 +107,7 @@ func sameBooking(booked *api.Reservation, definition *api.ReservationDefinition)
 
 type updateReservation struct {
 	*api.UpdateReservation
-	user string
+	booker
 }
 
 func (updateReservation) traits() traits { return bookingTraits() }
@@ -111,23 +119,23 @@ func (r updateReservation) arguments() []string {
 func (r updateReservation) plan(_ context.Context, surveys []*federation.Survey) ([]*step, []*api.Violation) {
 	for _, survey := range surveys {
 		if plan, booked := reservation.Find(survey.Plans, r.Id); booked != nil {
-			s := updateStep(survey, plan, booked, r.Definition, r.user)
+			s := r.updateStep(survey, plan, booked, r.Definition)
 			if r.Queue != "" && !namesQueue(r.Queue, plan.Queue) {
 				s.refuse("queue", "%s is in %s, and a reservation cannot move: delete it and submit it to %s", booked.Id, plan.Queue, r.Queue)
 			}
 			return []*step{s}, nil
 		}
 	}
-	return nil, reservation.ValidateUpdate(r.Id, nil, r.Definition, time.Now()).Violations
+	return nil, reservation.ValidateUpdate(r.Id, nil, r.Definition, r.now()).Violations
 }
 
-func updateStep(survey *federation.Survey, plan *api.ReservationPlan, booked *api.Reservation, definition *api.ReservationDefinition, user string) *step {
+func (b booker) updateStep(survey *federation.Survey, plan *api.ReservationPlan, booked *api.Reservation, definition *api.ReservationDefinition) *step {
 	if sameBooking(booked, definition) {
 		return alreadySo(survey.Member, booked.Id, "has this definition already")
 	}
 	s := newStep(survey.Member, api.Result_RESULT_PLANNED, "planned afresh in "+plan.Queue).about(booked.Id)
-	s.predict(plan, definition, reservation.Asker{User: user, Replaces: booked.Id})
-	if booked.User != user {
+	b.predict(s, plan, definition, booked.Id)
+	if booked.User != b.user {
 		s.warnings = append(s.warnings, fmt.Sprintf("it is %s's, and Hadoop gives an updated reservation to the user who updates it", booked.User))
 	}
 	s.book(&api.ReservationDelta{Queue: plan.Queue, Before: booked.Definition, After: definition}, func(ctx context.Context) error {
@@ -169,26 +177,24 @@ func deleteStep(survey *federation.Survey, plan *api.ReservationPlan, booked *ap
 	return s
 }
 
-// undoBooking books a deleted reservation under its old id, which its applications name.
-func undoBooking(user string) func(*federation.Survey, *api.Outcome) *step {
-	return func(survey *federation.Survey, done *api.Outcome) *step {
-		delta := done.GetReservationDelta()
-		_, booked := reservation.Find(survey.Plans, done.Subject)
-		_, plan, _ := findPlan([]*federation.Survey{survey}, delta.Queue) // a full path on one sub-cluster is never ambiguous
-		refused := newStep(survey.Member, api.Result_RESULT_REFUSED, "").about(done.Subject)
-		switch {
-		case sameBooking(booked, delta.Before):
-			return alreadySo(survey.Member, done.Subject, "is as it was already")
-		case !sameBooking(booked, delta.After):
-			return refused.refuse("changed-since", "%s has changed since", done.Subject)
-		case plan == nil:
-			return refused.refuse("changed-since", "%s is no longer reservable", delta.Queue)
-		case delta.Before == nil:
-			return deleteStep(survey, plan, booked)
-		case delta.After == nil:
-			return submitStep(survey, plan, done.Subject, delta.Before, user)
-		default:
-			return updateStep(survey, plan, booked, delta.Before, user)
-		}
+// undo books a deleted reservation under its old id, which its applications name.
+func (b booker) undo(survey *federation.Survey, done *api.Outcome) *step {
+	delta := done.GetReservationDelta()
+	_, booked := reservation.Find(survey.Plans, done.Subject)
+	_, plan, _ := findPlan([]*federation.Survey{survey}, delta.Queue) // a full path on one sub-cluster is never ambiguous
+	refused := newStep(survey.Member, api.Result_RESULT_REFUSED, "").about(done.Subject)
+	switch {
+	case sameBooking(booked, delta.Before):
+		return alreadySo(survey.Member, done.Subject, "is as it was already")
+	case !sameBooking(booked, delta.After):
+		return refused.refuse("changed-since", "%s has changed since", done.Subject)
+	case plan == nil:
+		return refused.refuse("changed-since", "%s is no longer reservable", delta.Queue)
+	case delta.Before == nil:
+		return deleteStep(survey, plan, booked)
+	case delta.After == nil:
+		return b.submitStep(survey, plan, done.Subject, delta.Before)
+	default:
+		return b.updateStep(survey, plan, booked, delta.Before)
 	}
 }

@@ -35,9 +35,9 @@ func (s *Service) CheckReservation(ctx context.Context, request *api.Reservation
 		}
 	}
 	if plan == nil {
-		return checkWithoutPlan(from.surveys, request.Queue, request.Definition), nil
+		return checkWithoutPlan(from.surveys, request.Queue, request.Definition, s.options.Now()), nil
 	}
-	return reservation.Prepare(plan).Check(request.Definition, time.Now(), reservation.Asker{User: s.options.User}), nil
+	return reservation.CheckAs(plan, request.Definition, s.options.Now(), reservation.Asker{User: s.options.User}), nil
 }
 
 // findPlan returns the one plan for a queue and its sub-cluster, or nils. Several are an api.UsageError.
@@ -62,7 +62,7 @@ func namesQueue(typed, path string) bool {
 }
 
 // checkWithoutPlan reports all that can be known to be wrong with a request for a queue that is not reservable.
-func checkWithoutPlan(surveys []*federation.Survey, queue string, definition *api.ReservationDefinition) *api.ReservationCheck {
+func checkWithoutPlan(surveys []*federation.Survey, queue string, definition *api.ReservationDefinition, now time.Time) *api.ReservationCheck {
 	var ids, reservable []string
 	for _, survey := range surveys {
 		ids = append(ids, survey.ID)
@@ -70,7 +70,7 @@ func checkWithoutPlan(surveys []*federation.Survey, queue string, definition *ap
 			reservable = append(reservable, plan.Queue+" on "+survey.ID)
 		}
 	}
-	check := reservation.Prepare(nil).Check(definition, time.Now(), reservation.Asker{})
+	check := reservation.Check(nil, definition, now)
 	check.SubCluster, check.Queue = strings.Join(ids, ","), api.CleanText(queue)
 	check.Violations[0].Message = fmt.Sprintf("%q is not a reservable queue; reservable: %s", check.Queue, cmp.Or(api.Enumerate(reservable), "none"))
 	return check

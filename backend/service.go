@@ -35,7 +35,9 @@ type Options struct {
 	ReadOnlyReason string
 	Timeout        time.Duration
 	// User is who yarndeck is to YARN, whoever the caller is.
-	User        string
+	User string
+	// Now is the clock that reservations are judged by; nil means time.Now.
+	Now         func() time.Time
 	Allocations []api.AllocationCopy
 }
 
@@ -55,6 +57,9 @@ type Service struct {
 
 // New returns a service that has not yet contacted anything.
 func New(options Options) *Service {
+	if options.Now == nil {
+		options.Now = time.Now
+	}
 	s := &Service{options: options, audit: &auditLog{trail: options.Trail}}
 	if options.Policies != nil {
 		options.Policies = recentPolicies{options.Policies, options.Trail}

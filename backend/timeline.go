@@ -48,7 +48,7 @@ func (s *Service) DrawTimeline(ctx context.Context, request *api.TimelineRequest
 		timeline.Highlighted = peaks(held, request)
 	}
 	if request.Candidate != nil {
-		now := time.Now()
+		now := s.options.Now()
 		timeline.Check = s.prepared.get(plan, "").Check(request.Candidate, now, reservation.Asker{User: s.options.User, Replaces: request.Replaces})
 		timeline.Candidate = candidatePeaks(plan, timeline.Check, request, now)
 	}

@@ -33,9 +33,9 @@ func OpenTour() (client api.DeckClient, now time.Time, closer io.Closer, err err
 	if time.Local != time.UTC {
 		time.Local = time.UTC
 	}
-	// The backend refuses a booking that is past by the wall clock, so the tour's day is far ahead.
-	now = time.Date(2099, time.March, 2, 9, 0, 0, 0, time.UTC)
-	demo, err := embedded.Open(embedded.Builtin(), embedded.Options{User: tourUser, Now: func() time.Time { return now }})
+	now = time.Date(2026, time.March, 2, 9, 0, 0, 0, time.UTC)
+	clock := func() time.Time { return now }
+	demo, err := embedded.Open(embedded.Builtin(), embedded.Options{User: tourUser, Now: clock})
 	if err != nil {
 		return nil, now, nil, err
 	}
@@ -52,7 +52,7 @@ func OpenTour() (client api.DeckClient, now time.Time, closer io.Closer, err err
 	}
 	set.service = backend.New(backend.Options{
 		Directory: demo, Policies: demo, Stage: demo, Trail: store.At(set.dir).Trail("tour"),
-		Target: "tour", TargetFlags: "--demo", User: tourUser,
+		Target: "tour", TargetFlags: "--demo", User: tourUser, Now: clock,
 	})
 	connection, err := set.service.Connect(backend.Caller{Name: tourUser})
 	if err != nil {
