@@ -104,7 +104,7 @@ func (m *Model) Init() tea.Cmd {
 	if m.followBackground {
 		start = append(start, tea.RequestBackgroundColor)
 	}
-	return tea.Batch(start...)
+	return guarded(tea.Batch(start...))
 }
 
 // Update implements tea.Model. It never waits.
@@ -130,7 +130,7 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.restyle(func(terminal *theme.Terminal) { terminal.Profile = msg.Profile })
 	}
 	m.tellNews()
-	return m, tea.Batch(cmd, m.reconcile())
+	return m, guarded(tea.Batch(cmd, m.reconcile()))
 }
 
 // tellNews waits for the dashboard's own changes, whose audit entries may arrive before their ids do.
