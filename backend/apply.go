@@ -15,16 +15,17 @@ func (s *Service) Apply(asked *api.ApplyRequest, stream grpc.ServerStreamingServ
 	// The change runs beside the stream and leaves only its newest report here, so that a caller who has stopped reading
 	// holds up neither the other sub-clusters nor the audit trail.
 	newest := make(chan *api.Report, 1)
+	publish := func(report *api.Report) {
+		select {
+		case <-newest:
+		default:
+		}
+		newest <- withFollowUps(sortOutcomes(copyReport(report)))
+	}
 	var failure error
 	go func() {
 		defer close(newest)
-		failure = s.apply(stream.Context(), asked, func(report *api.Report) {
-			select {
-			case <-newest:
-			default:
-			}
-			newest <- withFollowUps(sortOutcomes(copyReport(report)))
-		})
+		failure = federation.Contain(func() error { return s.apply(stream.Context(), asked, publish) })
 	}()
 	var gone error
 	for report := range newest {

@@ -70,12 +70,19 @@ func (p *plan) runLane(ctx context.Context, indexes []int, updates chan<- news) 
 				updates <- news{index: i, outcome: step.unsent(api.Result_RESULT_UNREACHABLE, (*cause).Error())}
 				return
 			}
-			if step.sends == nil {
-				if step = p.decideOne(ctx, step.member); len(step.warnings) > 0 {
-					updates <- news{warnings: step.namedWarnings()}
+			var outcome *api.Outcome
+			err := federation.Contain(func() (err error) {
+				if step.sends == nil {
+					if step = p.decideOne(ctx, step.member); len(step.warnings) > 0 {
+						updates <- news{warnings: step.namedWarnings()}
+					}
 				}
+				outcome, err = step.run(context.WithoutCancel(ctx))
+				return err
+			})
+			if outcome == nil {
+				outcome = step.unsent(api.Result_RESULT_UNKNOWN, err.Error())
 			}
-			outcome, err := step.run(context.WithoutCancel(ctx))
 			if errors.Is(err, federation.ErrTimeout) {
 				silence.Store(&err)
 			}

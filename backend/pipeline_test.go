@@ -298,3 +298,13 @@ func TestEqualSubmitsAtOnceBookOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestPanicInOneSubClusterIsItsOutcome(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.wires["north"].meddle = func(context.Context, func() error) error { panic("planted") }
+		report := r.expect(unattended(refreshQueues()), "east applied, north unknown, west applied")
+		if message := report.Outcomes[1].Message; !strings.Contains(message, "near pipeline_test.go:") || !strings.HasSuffix(message, "planted") {
+			r.Errorf("got %q", message)
+		}
+	})
+}

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
 	"time"
 )
 
@@ -28,11 +31,32 @@ type callError struct{ cause, class error }
 func (e *callError) Error() string   { return e.cause.Error() }
 func (e *callError) Unwrap() []error { return []error{e.cause, e.class} }
 
+// Contain turns a panic in work into an error that says where it was. A panic on a goroutine of the backend would otherwise
+// end the process with the terminal raw, and with it everybody's session. What work had sent by then is not known.
+func Contain(work func() error) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = Unanswered(fmt.Errorf("a fault in yarndeck, near %s: %v", panicSite(), fault))
+		}
+	}()
+	return work()
+}
+
+// panicSite is, for a deferred function, the innermost of our own lines on the stack of the panic.
+func panicSite() string {
+	callers := make([]uintptr, 32)
+	for frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers)]); ; {
+		if frame, more := frames.Next(); !more || strings.HasPrefix(frame.Function, "yarndeck/") {
+			return fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)
+		}
+	}
+}
+
 // within gives a call its deadline, and words a missed one the same for every driver.
 func within(ctx context.Context, timeout time.Duration, call func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	err := call(limited)
+	err := Contain(func() error { return call(limited) })
 	// A socket's deadline can fire just before the context's own.
 	if deadline, _ := limited.Deadline(); err == nil || ctx.Err() != nil || time.Now().Before(deadline) {
 		return err

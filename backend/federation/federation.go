@@ -14,6 +14,9 @@ import (
 	"yarndeck/backend/api"
 )
 
+// mostMembers bounds the connections and polls that one directory can cause.
+const mostMembers = 1000
+
 // namesakeGrace is how long a selection that has found its members waits for the others' names, in case one has the same.
 const namesakeGrace = time.Second
 
@@ -46,6 +49,9 @@ func New(directory Directory, options Options) *Federation {
 		})
 		if err != nil {
 			return nil, fmt.Errorf("cannot list the sub-clusters: %w", err)
+		}
+		if len(listings) > mostMembers {
+			return nil, fmt.Errorf("the federation lists %d sub-clusters, over the limit of %d", len(listings), mostMembers)
 		}
 		return f.enrol(listings), nil
 	})

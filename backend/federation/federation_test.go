@@ -215,3 +215,9 @@ func TestNamesakesAreNeverTakenForEachOther(t *testing.T) {
 		}
 	})
 }
+
+func TestOversizedFederationIsRefused(t *testing.T) {
+	if _, err := New(make(Fixed, mostMembers+1), Options{Timeout: timeout}).Select(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "over the limit") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -69,7 +69,11 @@ func (f *feed[T]) fresh(ctx context.Context) *snapshot[T] {
 func (f *feed[T]) read(ctx context.Context, previous *snapshot[T]) *snapshot[T] {
 	next, started := *previous, time.Now()
 	next.serial = f.begun.Add(1)
-	data, err := f.fetch(ctx)
+	var data T
+	err := Contain(func() (err error) {
+		data, err = f.fetch(ctx)
+		return err
+	})
 	if err != nil && ctx.Err() != nil {
 		return &snapshot[T]{err: context.Cause(ctx)} // the caller left, which says nothing about the cluster
 	}

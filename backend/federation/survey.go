@@ -1,6 +1,7 @@
 package federation
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -142,13 +143,17 @@ func (m *Member) Reload() {
 	}
 }
 
-// FanOut runs work on every item at once and returns the results in the items' order.
+// FanOut runs work on every item at once and returns the results in the items' order. A panic in work is passed
+// on to the caller's goroutine.
 func FanOut[In, Out any](items []In, work func(In) Out) []Out {
-	results := make([]Out, len(items))
+	results, faults := make([]Out, len(items)), make([]error, len(items))
 	var running sync.WaitGroup
 	for i, item := range items {
-		running.Go(func() { results[i] = work(item) })
+		running.Go(func() { faults[i] = Contain(func() error { results[i] = work(item); return nil }) })
 	}
 	running.Wait()
+	if fault := cmp.Or(faults...); fault != nil {
+		panic(fault)
+	}
 	return results
 }

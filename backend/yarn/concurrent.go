@@ -3,12 +3,15 @@ package yarn
 import (
 	"context"
 	"sync"
+
+	"yarndeck/backend/federation"
 )
 
 // begin starts work and returns the function that waits for its result.
 func begin[T any](work func() (T, error)) func() (T, error) {
 	result := sync.OnceValues(work)
-	go func() { _, _ = result() }() // kept for the waiter
+	// The result, or a panic, is kept for the waiter.
+	go func() { _ = federation.Contain(func() error { _, err := result(); return err }) }()
 	return result
 }
 
