@@ -42,15 +42,29 @@ func run() int {
 		Now:           time.Now,
 		OpenFile:      func(name string) (io.ReadCloser, error) { return os.Open(name) },
 		CreateFile:    createNew,
-		Connect:       target.Connector(os.Getenv),
-		Settings:      sync.OnceValues(func() (api.Settings, error) { return target.LoadSettings(os.Getenv) }),
-		Doctor:        target.Doctor(os.Getenv),
-		Tour:          target.OpenTour,
+		Connect: func(ctx context.Context, named api.Target) (api.DeckClient, io.Closer, error) {
+			if named.Live {
+				keepHeapTight(50)
+			}
+			return target.Connector(os.Getenv)(ctx, named)
+		},
+		Settings: sync.OnceValues(func() (api.Settings, error) { return target.LoadSettings(os.Getenv) }),
+		Doctor:   target.Doctor(os.Getenv),
+		Tour:     target.OpenTour,
 		Share: func(named api.Target, allowWrites bool) (cli.Host, error) {
+			keepHeapTight(15)
 			return target.Share(named, allowWrites, os.Getenv)
 		},
 		Version: version(),
 	})
+}
+
+// keepHeapTight is for a process that stays open, most of whose heap is long-lived: snapshots and screen buffers. The
+// collector's usual room to spare would double it, to save time that such a process has plenty of.
+func keepHeapTight(sparePercent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(sparePercent)
+	}
 }
 
 func createNew(name string) (io.WriteCloser, error) {

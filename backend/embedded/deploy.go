@@ -50,7 +50,7 @@ func (m *member) replaceAllocations(file []byte) ([]byte, error) {
 	m.cluster.mu.Unlock()
 	path := filepath.Join(m.dir, allocationsFile)
 	if !bytes.Equal(present, inForce) && !bytes.Equal(present, file) {
-		return nil, errors.New(path + ` has an edit that is not in force; run "refresh queues", or remove the file to drop the edit`)
+		return nil, errors.New(m.shown(allocationsFile) + ` has an edit that is not in force; run "refresh queues", or remove the file to drop the edit`)
 	}
 	if err := overwrite(path, file); err != nil {
 		return nil, err

@@ -29,7 +29,7 @@ func TestDeployAllocations(t *testing.T) {
 	wantError(t, west.DeployAllocations(ctx, limited("many")), "line", "many")
 	want("7", "7")
 	w.write("west", allocationsFile, string(limited("8")))
-	wantError(t, west.DeployAllocations(ctx, limited("9")), w.path("west", allocationsFile), "refresh queues")
+	wantError(t, west.DeployAllocations(ctx, limited("9")), "demo/builtin/west/fair-scheduler.xml in the state folder", "refresh queues")
 	want("8", "7")
 	w.ok(west.Refresh(ctx, &api.Refresh{Kind: api.RefreshKind_REFRESH_KIND_QUEUES}))
 	w.ok(other.DeployAllocations(ctx, original))

@@ -147,7 +147,7 @@ func TestRefreshQueues(t *testing.T) {
 	before, _, _ := strings.Cut(original, "<weight>1.5<")
 	w.write("west", allocationsFile, strings.Replace(original, "<weight>1.5<", "<weight>1,5<", 1))
 	wantLimit("with a broken file", 7)
-	wantError(t, west.Refresh(t.Context(), refresh), w.path("west", allocationsFile), fmt.Sprintf("line %d", strings.Count(before, "\n")+1), "1,5")
+	wantError(t, west.Refresh(t.Context(), refresh), "demo/builtin/west/fair-scheduler.xml in the state folder", fmt.Sprintf("line %d", strings.Count(before, "\n")+1), "1,5")
 	wantLimit("after a refused refresh", 7)
 
 	w.ok(os.Remove(w.path("west", allocationsFile)))

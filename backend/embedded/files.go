@@ -71,9 +71,14 @@ func install(path string, content []byte, place func(draft, path string) error) 
 	return place(draft.Name(), path)
 }
 
-// reread returns one of the sub-cluster's files as it is now.
+// shown names a file in messages, which reach people who should learn nothing of this host's folders.
+func (m *member) shown(name string) string {
+	return strings.TrimPrefix(filepath.Join(m.dir, name), filepath.Clean(m.options.StateDir)+"/") + " in the state folder"
+}
+
+// reread returns one of the sub-cluster's files as it is now, and what to call it.
 func (m *member) reread(name string) (content []byte, path string, err error) {
-	path = filepath.Join(m.dir, name)
+	path = m.shown(name)
 	if err := m.ledger.follow(); err != nil {
 		return nil, path, err
 	}
@@ -93,7 +98,7 @@ func (m *member) readFile(name string) (content []byte, err error) {
 	defer file.Close()
 	content, err = io.ReadAll(io.LimitReader(file, allocfile.MaxBytes+1))
 	if len(content) > allocfile.MaxBytes {
-		err = fmt.Errorf("%s is over the limit of %d MiB", path, allocfile.MaxBytes>>20)
+		err = fmt.Errorf("%s is over the limit of %d MiB", m.shown(name), allocfile.MaxBytes>>20)
 	}
 	return content, err
 }

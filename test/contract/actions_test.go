@@ -68,7 +68,8 @@ func TestRefreshIsHeldToTheExpectedFile(t *testing.T) {
 		got := s.change(1, refresh...)
 		restore()
 		// Hadoop reports success for a file that it throws away; the embedded scheduler owns up.
-		if o := got.Outcomes[0]; !(o.Result == "mismatch" && strings.Contains(o.Message, "root.default")) && !(o.Result == "refused" && strings.Contains(o.Message, "4,0")) {
+		named, failed := map[string]string{"mismatch": "root.default", "refused": "4,0"}[got.Outcomes[0].Result]
+		if !failed || !strings.Contains(got.Outcomes[0].Message, named) {
 			s.Errorf("got %+v", got)
 		}
 		defer s.swapFile(deployed, withWeight("4"))()
