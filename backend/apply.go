@@ -12,8 +12,8 @@ import (
 
 // Apply implements api.DeckServer.
 func (s *Service) Apply(asked *api.ApplyRequest, stream grpc.ServerStreamingServer[api.Report]) error {
-	// The change runs beside the stream and leaves only its newest report here, so that a caller who has stopped reading
-	// holds up neither the other sub-clusters nor the audit trail.
+	// The change is confirmed, so it outlives its caller. It runs beside the stream and leaves only its newest report here,
+	// so that a caller who has stopped reading holds up neither the other sub-clusters nor the audit trail.
 	newest := make(chan *api.Report, 1)
 	publish := func(report *api.Report) {
 		select {
@@ -25,7 +25,7 @@ func (s *Service) Apply(asked *api.ApplyRequest, stream grpc.ServerStreamingServ
 	var failure error
 	go func() {
 		defer close(newest)
-		failure = federation.Contain(func() error { return s.apply(stream.Context(), asked, publish) })
+		failure = federation.Contain(func() error { return s.apply(context.WithoutCancel(stream.Context()), asked, publish) })
 	}()
 	var gone error
 	for report := range newest {

@@ -24,7 +24,7 @@ type news struct {
 }
 
 // carryOut runs the planned steps, all sub-clusters at once, and publishes the report, which has an outcome for each
-// step, as they end. Cancelling ctx stops only the steps that have yet to be decided.
+// step, as they end.
 func (p *plan) carryOut(ctx context.Context, report *api.Report, publish func(*api.Report)) {
 	lanes := map[*federation.Member][]int{}
 	for i, step := range p.steps {
@@ -77,7 +77,7 @@ func (p *plan) runLane(ctx context.Context, indexes []int, updates chan<- news) 
 						updates <- news{warnings: step.namedWarnings()}
 					}
 				}
-				outcome, err = step.run(context.WithoutCancel(ctx))
+				outcome, err = step.run(ctx)
 				return err
 			})
 			if outcome == nil {

@@ -19,7 +19,7 @@ type booker struct {
 	now  func() time.Time
 }
 
-func (s *Service) booker() booker { return booker{s.options.User, s.options.Now} }
+func (s *Service) booker() booker { return booker{s.options.User(), s.options.Now} }
 
 func bookingTraits() traits { return traits{needs: []federation.Need{federation.NeedPlans}} }
 

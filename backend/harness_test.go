@@ -30,7 +30,9 @@ type rig struct {
 	trail   *store.Trail
 	wires   map[string]*wire
 	members federation.Fixed
-	router  *cachingRouter
+	// login is who the service is to YARN.
+	login  string
+	router *cachingRouter
 }
 
 // wire stands between the service and a sub-cluster, so that a test can meddle with its writes.
@@ -113,7 +115,7 @@ func withRigIn(t *testing.T, auditDir string, test func(*rig)) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		r := &rig{T: t, demo: demo, trail: store.At(auditDir).Trail("test"), wires: map[string]*wire{}}
+		r := &rig{T: t, login: "alice", demo: demo, trail: store.At(auditDir).Trail("test"), wires: map[string]*wire{}}
 		r.router = &cachingRouter{PolicyStore: demo}
 		r.members, _ = demo.Members(t.Context())
 		for i, listing := range r.members {
@@ -121,7 +123,8 @@ func withRigIn(t *testing.T, auditDir string, test func(*rig)) {
 			r.members[i].SubCluster = r.wires[listing.ID]
 		}
 		r.service = backend.New(backend.Options{
-			Directory: r.members, Policies: r.router, Stage: demo, Trail: r.trail, Target: "test", Timeout: timeout, User: "alice",
+			Directory: r.members, Policies: r.router, Stage: demo, Trail: r.trail, Target: "test", Timeout: timeout,
+			User: func() string { return r.login },
 		})
 		defer r.service.Close()
 		connection := r.connect(backend.Caller{Name: "alice"})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/diagnose"
@@ -102,7 +103,7 @@ func lookUpApp(ctx context.Context, surveys []*federation.Survey, id string) (*f
 		app, err := readApp(ctx, survey.Member, id)
 		return answer{app, err}
 	})
-	var unfinished []string
+	var unfinished, endings []string
 	var failure error
 	for i, answer := range answers {
 		if answer.app != nil {
@@ -113,11 +114,16 @@ func lookUpApp(ctx context.Context, surveys []*federation.Survey, id string) (*f
 			failure = fmt.Errorf("cannot look up %s on %s: %w", id, surveys[i].ID, answer.err)
 		}
 		for _, app := range surveys[i].Apps {
-			unfinished = append(unfinished, app.Id)
+			if unfinished = append(unfinished, app.Id); strings.HasSuffix(app.Id, "_"+strings.TrimLeft(id, "…_")) {
+				endings = append(endings, app.Id)
+			}
 		}
 	}
 	if failure != nil {
 		return nil, nil, failure
+	}
+	if len(endings) > 0 {
+		return nil, nil, fmt.Errorf("%q is only the end of an id: it could be %s", id, api.Enumerate(endings))
 	}
 	return nil, nil, fmt.Errorf("no application has the id %q%s", id, api.DidYouMean(id, unfinished))
 }

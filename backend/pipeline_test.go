@@ -98,6 +98,38 @@ func TestChangeOutlivesItsCaller(t *testing.T) {
 	})
 }
 
+func TestConfirmedChangeOutlivesACallerWhoLeavesDuringItsPlan(t *testing.T) {
+	withRig(t, func(r *rig) {
+		for _, change := range []*api.Change{addLabel("fast", "east"), refreshQueues("east")} {
+			preview := r.preview(change)
+			r.must(r.demo.SetCondition("east", api.Condition_CONDITION_SLOW))
+			ctx, leave := context.WithCancel(r.Context())
+			_, err := r.Apply(ctx, confirmed(preview))
+			r.must(err)
+			pass(time.Millisecond)
+			leave()
+			pass(time.Minute)
+			if entries := r.list(&api.Query{Kind: api.Kind_KIND_AUDIT}).Reports; len(entries) == 0 || entries[0].Command != preview.Command || results(entries[0]) != "east applied" {
+				r.Errorf("got %v", entries)
+			}
+		}
+	})
+}
+
+func TestActorFollowsTheLogin(t *testing.T) {
+	withRig(t, func(r *rig) {
+		own := r.connect(backend.Caller{})
+		defer own.Close()
+		r.DeckClient = own
+		preview := r.preview(refreshQueues("east"))
+		r.login = "admin"
+		r.expect(confirmed(preview), "east refused")
+		if report := r.expect(unattended(refreshQueues("east")), "east applied"); report.Actor != "admin" {
+			r.Errorf("got %v", report)
+		}
+	})
+}
+
 func TestPreviewIsForItsMakerOnceForFiveMinutes(t *testing.T) {
 	withRig(t, func(r *rig) {
 		refused := func(preview *api.Report) bool {

@@ -19,6 +19,7 @@ import (
 type plan struct {
 	request *request
 	caller  *Caller
+	actor   string
 	// targets are the active members that the request reaches, whether or not they answer or turn out to be involved.
 	targets []*federation.Member
 	steps   []*step
@@ -61,7 +62,7 @@ func (s *Service) address(ctx context.Context, request *request, caller *Caller,
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{request: request, caller: caller}
+	p := &plan{request: request, caller: caller, actor: s.actor(caller)}
 	for _, member := range members {
 		if member.Active() {
 			p.targets = append(p.targets, member)
@@ -168,6 +169,10 @@ func unreachableStep(survey *federation.Survey) *step {
 
 // holdTo forbids a plan that would not do what a confirmed preview showed. Usage may have moved; nothing else may.
 func (p *plan) holdTo(preview *plan) {
+	if p.actor != preview.actor {
+		p.forbid("plan-changed", "the preview was made as "+preview.actor+", and the login is now "+p.actor)
+		return
+	}
 	if !maps.Equal(memberSet(p.targets), memberSet(preview.targets)) {
 		p.forbid("plan-changed", "the active sub-clusters have changed since the preview")
 		return
@@ -222,7 +227,7 @@ func (p *plan) silence(member *federation.Member) error {
 func (p *plan) report() *api.Report {
 	slices.SortStableFunc(p.steps, func(a, b *step) int { return api.CompareNatural(a.outcome.SubCluster, b.outcome.SubCluster) })
 	report := &api.Report{
-		TimeMs: time.Now().UnixMilli(), Actor: p.caller.Name, Command: p.request.command, Change: p.request.change,
+		TimeMs: time.Now().UnixMilli(), Actor: p.actor, Command: p.request.command, Change: p.request.change,
 		Violations: slices.Clone(p.violations), Warnings: slices.Clone(p.warnings),
 	}
 	forbidden := p.forbidden()

@@ -46,7 +46,8 @@ func (s *Service) resolve(ctx context.Context, change *api.Change, caller *Calle
 }
 
 func (s *Service) resolveRetry(ctx context.Context, change *api.Change, caller *Caller) (*request, error) {
-	entry, err := s.entryFor(change.GetRetry(), "retry", func(entry *api.Report) bool { return entry.Actor == caller.Name })
+	actor := s.actor(caller)
+	entry, err := s.entryFor(change.GetRetry(), "retry", func(entry *api.Report) bool { return entry.Actor == actor })
 	if err != nil {
 		return nil, err
 	}
@@ -75,7 +76,8 @@ func (s *Service) resolveRetry(ctx context.Context, change *api.Change, caller *
 }
 
 func (s *Service) resolveUndo(ctx context.Context, change *api.Change, caller *Caller) (*request, error) {
-	entry, err := s.entryFor(change.GetUndo(), "undo", func(entry *api.Report) bool { return entry.Actor == caller.Name && entry.Undoable })
+	actor := s.actor(caller)
+	entry, err := s.entryFor(change.GetUndo(), "undo", func(entry *api.Report) bool { return entry.Actor == actor && entry.Undoable })
 	if err != nil {
 		return nil, err
 	}

@@ -37,7 +37,7 @@ func (s *Service) CheckReservation(ctx context.Context, request *api.Reservation
 	if plan == nil {
 		return checkWithoutPlan(from.surveys, request.Queue, request.Definition, s.options.Now()), nil
 	}
-	return reservation.CheckAs(plan, request.Definition, s.options.Now(), reservation.Asker{User: s.options.User}), nil
+	return reservation.CheckAs(plan, request.Definition, s.options.Now(), reservation.Asker{User: s.options.User()}), nil
 }
 
 // findPlan returns the one plan for a queue and its sub-cluster, or nils. Several are an api.UsageError.

@@ -36,7 +36,7 @@ const (
 // Caller is who is at the other end of a connection. It is fixed when the connection is made, by whoever authenticated
 // it, so nothing that a client sends can add to its rights.
 type Caller struct {
-	// Name goes into the audit trail.
+	// Name goes into the audit trail. Empty is whoever yarndeck is to YARN at the time.
 	Name string
 	// ReadOnlyReason, when set, refuses every change from this caller.
 	ReadOnlyReason string

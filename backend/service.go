@@ -34,8 +34,8 @@ type Options struct {
 	// ReadOnlyReason, when set, refuses every change from every caller.
 	ReadOnlyReason string
 	Timeout        time.Duration
-	// User is who yarndeck is to YARN, whoever the caller is.
-	User string
+	// User tells who yarndeck is to YARN at the moment, whoever the caller is. A kinit can change it.
+	User func() string
 	// Now is the clock that reservations are judged by; nil means time.Now.
 	Now         func() time.Time
 	Allocations []api.AllocationCopy
@@ -60,6 +60,9 @@ func New(options Options) *Service {
 	if options.Now == nil {
 		options.Now = time.Now
 	}
+	if options.User == nil {
+		options.User = func() string { return "" }
+	}
 	s := &Service{options: options, audit: &auditLog{trail: options.Trail}}
 	if options.Policies != nil {
 		options.Policies = recentPolicies{options.Policies, options.Trail}
@@ -80,9 +83,16 @@ func (s *Service) Describe(ctx context.Context, _ *api.DescribeRequest) (*api.Se
 		Target:         s.options.Target,
 		TargetFlags:    s.options.TargetFlags,
 		Demo:           s.options.Stage != nil,
-		Actor:          caller.Name,
+		Actor:          s.actor(caller),
 		ReadOnlyReason: s.readOnlyReason(caller),
 	}, nil
+}
+
+func (s *Service) actor(caller *Caller) string {
+	if caller.Name == "" {
+		return s.options.User()
+	}
+	return caller.Name
 }
 
 func (s *Service) readOnlyReason(caller *Caller) string {

@@ -34,7 +34,7 @@ func socketRig(t *testing.T, stage federation.Stage) *rig {
 	r.members, _ = demo.Members(t.Context())
 	r.wires = map[string]*wire{"east": {SubCluster: r.members[0].SubCluster}}
 	r.members[0].SubCluster = r.wires["east"]
-	r.service = backend.New(backend.Options{Directory: r.members, Stage: stage, Trail: r.trail, Target: "test", User: "alice"})
+	r.service = backend.New(backend.Options{Directory: r.members, Stage: stage, Trail: r.trail, Target: "test"})
 	t.Cleanup(r.service.Close)
 	r.must(r.service.Listen(socket, backend.Caller{Name: "owner"}))
 	r.dial(false)

@@ -49,7 +49,7 @@ func (s *Service) DrawTimeline(ctx context.Context, request *api.TimelineRequest
 	}
 	if request.Candidate != nil {
 		now := s.options.Now()
-		timeline.Check = s.prepared.get(plan, "").Check(request.Candidate, now, reservation.Asker{User: s.options.User, Replaces: request.Replaces})
+		timeline.Check = s.prepared.get(plan, "").Check(request.Candidate, now, reservation.Asker{User: s.options.User(), Replaces: request.Replaces})
 		timeline.Candidate = candidatePeaks(plan, timeline.Check, request, now)
 	}
 	return timeline, nil

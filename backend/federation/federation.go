@@ -64,7 +64,7 @@ func New(directory Directory, options Options) *Federation {
 // Router returns the member to ask for NeedPolicies, or an api.UsageError where there is none.
 func (f *Federation) Router() (*Member, error) {
 	if f.router == nil {
-		return nil, &api.UsageError{Message: "routing policies are kept by the Router: name it with --router, or the site files with --conf"}
+		return nil, &api.UsageError{Message: "this target is not a federation with a Router, which is what keeps routing policies: name one with --router"}
 	}
 	return f.router, nil
 }

@@ -58,7 +58,7 @@ func (d *doctor) examine(ctx context.Context, target api.Target, ids []string, g
 		return d.record("target", "", err, "mend what is named here, and run doctor again")
 	}
 	defer made.close()
-	detail := made.options.Target + ", as " + made.options.User
+	detail := made.options.Target + ", as " + made.options.User()
 	if reason := made.options.ReadOnlyReason; reason != "" {
 		detail += "; read-only: " + reason
 	}

@@ -42,7 +42,7 @@ func Share(target api.Target, allowWrites bool, getenv func(string) string) (*Sh
 	for i, file := range options.Allocations {
 		options.Allocations[i].Name = filepath.Base(file.Name)
 	}
-	running := &Backend{Service: backend.New(options), User: options.User, closeDrivers: made.close}
+	running := &Backend{Service: backend.New(options), closeDrivers: made.close}
 	return &Shared{Backend: running, account: loginName(getenv), stateDir: s.StateDir}, nil
 }
 

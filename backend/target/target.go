@@ -18,9 +18,6 @@ import (
 // Backend is a running service and the drivers under it.
 type Backend struct {
 	*backend.Service
-	// User is who the caller is to YARN, and to the audit trail unless a connection says otherwise.
-	User string
-
 	closeDrivers func()
 }
 
@@ -47,7 +44,7 @@ func Open(target api.Target, getenv func(string) string) (*Backend, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Backend{Service: backend.New(made.options), User: made.options.User, closeDrivers: made.close}, nil
+	return &Backend{Service: backend.New(made.options), closeDrivers: made.close}, nil
 }
 
 // open makes the drivers of a resolved target.
@@ -81,7 +78,7 @@ func (s *setting) open() (made *opened, err error) {
 	if made, err = open(s); err != nil {
 		return nil, err
 	}
-	made.options.Trail, made.options.User, made.options.Allocations = s.store.Trail(made.trail), s.actor(), s.Allocations
+	made.options.Trail, made.options.User, made.options.Allocations = s.store.Trail(made.trail), s.actor, s.Allocations
 	s.present(made)
 	return made, nil
 }
@@ -117,7 +114,7 @@ func Connector(getenv func(string) string) func(context.Context, api.Target) (ap
 		if err != nil {
 			return nil, nil, err
 		}
-		connection, err := running.Connect(backend.Caller{Name: running.User})
+		connection, err := running.Connect(backend.Caller{})
 		if err != nil {
 			return nil, nil, errors.Join(err, running.Close())
 		}

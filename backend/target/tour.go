@@ -52,7 +52,7 @@ func OpenTour() (client api.DeckClient, now time.Time, closer io.Closer, err err
 	}
 	set.service = backend.New(backend.Options{
 		Directory: demo, Policies: demo, Stage: demo, Trail: store.At(set.dir).Trail("tour"),
-		Target: "tour", TargetFlags: "--demo", User: tourUser, Now: clock,
+		Target: "tour", TargetFlags: "--demo", User: func() string { return tourUser }, Now: clock,
 	})
 	connection, err := set.service.Connect(backend.Caller{Name: tourUser})
 	if err != nil {

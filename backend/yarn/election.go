@@ -66,6 +66,7 @@ func (rm *ResourceManager) elect(ctx context.Context) (*session, error) {
 	var hopefuls atomic.Int32
 	hopefuls.Store(int32(len(peers)))
 	causes := make([]string, len(peers))
+	var loginFault atomic.Pointer[auth.Error]
 	var asking sync.WaitGroup
 	for i, peer := range peers {
 		asking.Go(func() {
@@ -80,6 +81,9 @@ func (rm *ResourceManager) elect(ctx context.Context) (*session, error) {
 					causes[i] = peer.web.Address() + " is a standby"
 				case ctx.Err() == nil || causes[i] == "":
 					causes[i] = err.Error()
+					if fault, is := errors.AsType[*auth.Error](err); is {
+						loginFault.Store(fault)
+					}
 					if hopeful && hopefuls.Add(-1) == 0 {
 						cancel()
 					}
@@ -95,6 +99,9 @@ func (rm *ResourceManager) elect(ctx context.Context) (*session, error) {
 	asking.Wait()
 	if s := winner.Load(); s != nil {
 		return s, nil
+	}
+	if fault := loginFault.Load(); fault != nil {
+		return nil, federation.Unreachable(fault) // the peer that could not be asked may well be active
 	}
 	return nil, federation.Unreachable(fmt.Errorf("no active ResourceManager: %s", strings.Join(slices.Compact(causes), "; ")))
 }
