@@ -2,11 +2,14 @@ package yarn_test
 
 import (
 	"net/http"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"yarndeck/backend/federation"
 	"yarndeck/backend/yarn"
+	"yarndeck/backend/yarn/auth"
 )
 
 // setPeer makes the settings those of an HA group with other.
@@ -64,5 +67,24 @@ func TestSiteAddressesAreUsedOnlyForThePeerThatTheyDescribe(t *testing.T) {
 			"yarn.resourcemanager.webapp.address.b": web, "yarn.resourcemanager.admin.address.b": inSite,
 		})})
 		wantFailure(t, rm.Refresh(patient(t), refreshQueues()), federation.ErrUnreachable, want+": connection refused; this change has no web form")
+	}
+}
+
+func TestLoginFaultOnAPairIsNotBlamedOnThePair(t *testing.T) {
+	first, second := newReplay(t, "3.4.2", "east"), newReplay(t, "3.4.2", "east")
+	for _, peer := range []*replay{first, second} {
+		peer.handle("info", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("WWW-Authenticate", "Negotiate")
+			w.WriteHeader(http.StatusUnauthorized)
+		})
+	}
+	settings := filepath.Join(t.TempDir(), "krb5.conf")
+	if err := os.WriteFile(settings, []byte("[libdefaults]\n default_realm = LAB\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	noTicket := auth.NewLogin(auth.LoginOptions{Getenv: lookUp(map[string]string{"KRB5_CONFIG": settings, "KRB5CCNAME": settings + ".none"})})
+	_, err := open(t, first.URL+","+second.URL, yarn.Options{Kerberos: noTicket}).Nodes(patient(t))
+	if err == nil || !strings.Contains(err.Error(), "kinit") || strings.Contains(err.Error(), "no active") {
+		t.Errorf("got %v", err)
 	}
 }
