@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"yarndeck/backend/api"
 	"yarndeck/theme"
@@ -96,14 +97,22 @@ func memberState(status *api.Status) widget.Line {
 	return widget.Styled(theme.Warn, status.State)
 }
 
+// commandFirst moves the command that mends a cause to the front, where a narrow screen does not cut it off.
+func commandFirst(cause string) string {
+	if problem, command, found := strings.Cut(cause, "; run: "); found {
+		return "run " + command + " (" + problem + ")"
+	}
+	return cause
+}
+
 // silence says for how long and why a sub-cluster has not answered; it is nil for one that does.
 func (s *Shared) silence(status *api.Status) widget.Line {
 	style, _ := healthLook(status)
 	switch {
 	case status.Error != "" && status.FailingSinceMs != 0:
-		return widget.Styled(style, "failing for "+span(s.since(status.FailingSinceMs))+": "+status.Error)
+		return widget.Styled(style, "failing for "+span(s.since(status.FailingSinceMs))+": "+commandFirst(status.Error))
 	case status.Error != "":
-		return widget.Styled(style, status.Error)
+		return widget.Styled(style, commandFirst(status.Error))
 	case status.Health == api.Health_HEALTH_STALE:
 		return widget.Styled(style, "last answered "+span(s.since(status.AsOfMs))+" ago")
 	case status.Health == api.Health_HEALTH_UNSPECIFIED:

@@ -128,9 +128,9 @@ func (f *Feed) troubles(shared *Shared) []widget.Line {
 		case awaited(source):
 			lines = append(lines, widget.Styled(theme.Muted, "◌ waiting for "+name+"…"))
 		case source.AsOfMs == 0:
-			lines = append(lines, widget.Styled(theme.Bad, "✕ nothing from "+name+": "+source.Error))
+			lines = append(lines, widget.Styled(theme.Bad, "✕ nothing from "+name+": "+commandFirst(source.Error)))
 		case source.Error != "":
-			lines = append(lines, widget.Styled(theme.Warn, "▲ "+name+" as it was "+span(old)+" ago: "+source.Error))
+			lines = append(lines, widget.Styled(theme.Warn, "▲ "+name+" as it was "+span(old)+" ago: "+commandFirst(source.Error)))
 		case old > overdue && !shared.Paused:
 			lines = append(lines, widget.Styled(theme.Warn, "▲ "+name+" as it was "+span(old)+" ago"))
 		case source.Gap != "" && f.query.GetKind() == api.Kind_KIND_POLICIES:
