@@ -36,7 +36,7 @@ func (m *Model) suspend() views.Action {
 	switch {
 	case !m.options.JobControl:
 		action.Unavailable = "no shell here could resume it"
-	case m.applying > 0:
+	case m.applying():
 		action.Unavailable = "a change is being applied"
 	}
 	return action

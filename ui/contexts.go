@@ -24,7 +24,7 @@ func (m *Model) contextBarrier() string {
 		return "this dashboard shows only the target that it was started on"
 	case len(m.options.Settings.Contexts) == 0:
 		return "there are no contexts in " + m.options.Settings.File
-	case m.applying > 0:
+	case m.applying():
 		return "a change is still being applied"
 	case m.connecting != "":
 		return "still connecting to " + m.connecting
@@ -76,7 +76,7 @@ func (m *Model) handOver(to handover) (*Model, tea.Cmd) {
 	options := m.options
 	options.Context = to.context
 	next := New(m.base, to.client, options)
-	next.connection = to.connection
+	next.connection, next.flights = to.connection, m.flights
 	next.resize(m.width, m.height)
 	next.restyle(func(terminal *theme.Terminal) { terminal.Profile, terminal.Light = m.theme.Profile, m.theme.Light })
 	m.hangUp()

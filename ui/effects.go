@@ -3,7 +3,6 @@ package ui
 import (
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"time"
 
@@ -43,7 +42,6 @@ func (m *Model) perform(effect views.Effect) tea.Cmd {
 		}
 		return m.plan(effect)
 	case views.Apply:
-		m.applying++
 		return m.apply(effect.Preview)
 	case views.Call[*api.TimelineRequest, *api.Timeline]:
 		return call(m, func() (*api.Timeline, error) { return m.client.DrawTimeline(m.ctx, effect.Request) }, effect.Done)
@@ -124,7 +122,7 @@ func (m *Model) writeAllocations(request *api.WhatIfRequest) tea.Cmd {
 		if err != nil {
 			return "", err
 		}
-		return m.options.WriteCopy(answer.File)
+		return m.options.WriteCopy(request.SubCluster, answer.File)
 	}
 	return call(m, write, func(name string, err error) {
 		if err != nil {
@@ -141,42 +139,4 @@ func (m *Model) plan(proposal views.Propose) tea.Cmd {
 	ctx, cancel := context.WithCancel(m.ctx)
 	m.dialogs = append(m.dialogs, dialog{Layer: preview, closed: cancel})
 	return call(m, func() (*api.Report, error) { return m.client.Plan(ctx, &api.PlanRequest{Change: proposal.Change}) }, preview.Planned)
-}
-
-// apply follows a change to its end, whether or not its dialog stays open.
-func (m *Model) apply(preview *views.Preview) tea.Cmd {
-	request := &api.ApplyRequest{What: &api.ApplyRequest_PlanToken{PlanToken: preview.Token()}}
-	return func() tea.Msg {
-		stream, err := m.client.Apply(m.ctx, request)
-		if err != nil {
-			return m.finish(preview, err)
-		}
-		return m.nextOutcome(preview, stream)
-	}
-}
-
-func (m *Model) nextOutcome(preview *views.Preview, stream api.Deck_ApplyClient) reply {
-	report, err := stream.Recv()
-	if errors.Is(err, io.EOF) {
-		return m.finish(preview, nil)
-	} else if err != nil {
-		return m.finish(preview, err)
-	}
-	return func() tea.Cmd {
-		preview.Progress(report)
-		m.news.Own(report.Id)
-		return func() tea.Msg { return m.nextOutcome(preview, stream) }
-	}
-}
-
-func (m *Model) finish(preview *views.Preview, err error) reply {
-	return func() tea.Cmd {
-		m.applying--
-		summary := preview.Finished(cause(err))
-		if !slices.ContainsFunc(m.dialogs, func(d dialog) bool { return d.Layer == preview }) {
-			m.tell(summary)
-		}
-		m.reload()
-		return nil
-	}
 }

@@ -114,8 +114,14 @@ func TestRefreshNodesAsksHow(t *testing.T) {
 	inSmall(t, func(u user) {
 		u.press("A down enter right space enter")
 		u.sees("--graceful 10m", "Apply to east?")
-		u.press("n A down enter tab right enter")
+		u.press("n A down enter enter")
+		u.sees("tick the sub-clusters")
+		u.press("right space space enter")
+		u.sees("tick the sub-clusters")
+		u.press("left space tab right enter")
 		u.sees("--immediate", "Apply to east, west?")
+		u.press("n s w e s t enter A down enter enter")
+		u.sees("Apply to west?")
 	})
 }
 

@@ -40,8 +40,9 @@ type Model struct {
 	// cutOff is set from a broken stream to the next page. The server that sends it may not be the one that was described.
 	cutOff bool
 
-	// applying counts the changes under way, and connecting names the context that is being opened.
-	applying   int
+	// flights is handed on from one context's dashboard to the next.
+	flights *flights
+	// connecting names the context that is being opened.
 	connecting string
 
 	// asking counts the calls that wait for one answer.
@@ -87,7 +88,7 @@ func New(ctx context.Context, client api.DeckClient, options Options) *Model {
 			Requests: views.RequestSyntax{ParseTime: options.ParseTime, ParseStage: options.ParseStage, FormatStage: options.FormatStage},
 		},
 		theme: theme.New(terminal), followBackground: options.Theme != "light" && options.Theme != "dark",
-		watches: map[*views.Feed]*watch{},
+		watches: map[*views.Feed]*watch{}, flights: &flights{},
 	}
 	m.ctx, m.hangUp = context.WithCancel(ctx)
 	for _, t := range views.Tabs() {
@@ -135,7 +136,7 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 
 // tellNews waits for the dashboard's own changes, whose audit entries may arrive before their ids do.
 func (m *Model) tellNews() {
-	if m.applying > 0 {
+	if m.applying() {
 		return
 	}
 	if news := m.news.Latest(); news != nil {

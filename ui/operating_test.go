@@ -109,7 +109,7 @@ func TestADrainShowsWhatHoldsItUp(t *testing.T) {
 		u := sitAt(t, connect(t, demo))
 		u.press("4 D")
 		u.sees("No draining nodes.")
-		u.press("A down enter enter y esc") // which leaves each sub-cluster an exclude file
+		u.press("A down enter space enter y esc") // which leaves each sub-cluster an exclude file
 		files, err := filepath.Glob(filepath.Join(demo.StateDir, "*", "*", "east", "yarn.exclude"))
 		if err != nil || len(files) != 1 {
 			t.Fatalf("found %q: %v", files, err)
@@ -117,7 +117,7 @@ func TestADrainShowsWhatHoldsItUp(t *testing.T) {
 		if err := os.WriteFile(files[0], []byte("e1\n"), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		u.press("A down enter enter y esc")
+		u.press("A down enter space enter y esc")
 		u.seesLine("e1:8041", "8 GiB, 2 vc", "notebook")
 		u.seesLine("Held up by", "notebook", "alice")
 		u.press("ctrl+d y esc")

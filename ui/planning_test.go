@@ -176,15 +176,15 @@ func TestAWhatIfMovesTheSharesAndIsDiscardedOrApplied(t *testing.T) {
 func TestAWhatIfIsWrittenToACopy(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var written string
-		u := sitWith(t, connect(t, small(t)), ui.Options{WriteCopy: func(content []byte) (string, error) {
+		u := sitWith(t, connect(t, small(t)), ui.Options{WriteCopy: func(subCluster string, content []byte) (string, error) {
 			if written != "" {
 				return "", errors.New("the disk is full")
 			}
 			written = string(content)
-			return "copy.xml", nil
+			return subCluster + ".xml", nil
 		}})
 		u.press("2 j j w right w")
-		if u.sees("wrote copy.xml"); !strings.Contains(written, `<queue name="prod"><weight>3.5</weight>`) {
+		if u.sees("wrote east.xml"); !strings.Contains(written, `<queue name="prod"><weight>3.5</weight>`) {
 			t.Errorf("wrote:\n%s", written)
 		}
 		u.press("w")

@@ -39,7 +39,7 @@ type Options struct {
 	FormatStage func(*api.Stage) string
 	// WriteCopy puts an edited allocation file in a new file, never an existing one, and returns its name. It is nil where
 	// the user's files are out of reach.
-	WriteCopy func(content []byte) (name string, err error)
+	WriteCopy func(subCluster string, content []byte) (name string, err error)
 	// Window is set when the terminal is at the other end of a connection, and so cannot be asked its size.
 	Window *Window
 	// CommandLine, if set, says how a command is typed where `yarndeck FLAGS COMMAND` is not the way.
@@ -52,15 +52,18 @@ type Window struct {
 	Resizes       iter.Seq2[int, int]
 }
 
-// Run shows the dashboard until the user quits or ctx ends. Signals are the caller's to turn into the end of ctx.
+// Run shows the dashboard until the user quits or ctx ends, and then waits for the changes under way, so the connection
+// must outlive ctx. Signals are the caller's to turn into the end of ctx.
 func Run(ctx context.Context, client api.DeckClient, options Options) error {
 	if theme := options.Theme; theme != "" && theme != "auto" && theme != "dark" && theme != "light" {
 		return &api.UsageError{Message: fmt.Sprintf("the theme %q is not one of auto, dark, light", theme)}
 	}
 	calls, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	last, err := Show(ctx, New(calls, client, options), options)
-	if hangUp(); last != nil {
+	first := New(calls, client, options)
+	last, err := Show(ctx, first, options)
+	hangUp()
+	if first.flights.await(ctx, options); last != nil {
 		last.(*Model).close()
 	}
 	return err

@@ -119,9 +119,11 @@ func (m *Model) nextPage(feed *views.Feed, w *watch, stream api.Deck_WatchClient
 		if m.watches[feed] != w {
 			return nil
 		}
+		failing := m.shared.Failing()
 		feed.Receive(page)
 		next := func() tea.Msg { return m.nextPage(feed, w, stream) }
-		if m.cutOff {
+		// A sub-cluster may have come back because of a new Kerberos ticket, which may be somebody else's.
+		if m.cutOff || m.shared.Failing() < failing {
 			m.cutOff = false
 			return tea.Batch(next, m.describe())
 		}

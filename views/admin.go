@@ -1,6 +1,7 @@
 package views
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -57,7 +58,12 @@ func (r refresh) ask(shared *Shared) Effect {
 	if !drains && len(shared.Active()) == 1 {
 		return Propose{Title: r.title(), Change: change}
 	}
-	where := newSubClusterTicks(shared, shared.Scope)
+	scope := shared.Scope
+	if active := shared.Active(); len(active) == 1 {
+		scope = active[0].SubCluster
+	}
+	where := newSubClusterTicks(shared, scope)
+	where.deliberate = drains
 	how, wait := &choice{options: []string{"graceful", "immediate"}}, newTextBox("10m", "")
 	f := &form{title: r.title(), verb: "preview", entries: []entry{where.entry()}}
 	if drains {
@@ -66,6 +72,9 @@ func (r refresh) ask(shared *Shared) Effect {
 			entry{"Wait at most", wait, "for a graceful one: 90s, 10m, 2h"})
 	}
 	f.submit = func() (Effect, error) {
+		if len(where.ticked) == 0 && !where.all() {
+			return nil, errors.New("tick the sub-clusters whose excluded hosts are to be decommissioned")
+		}
 		request.Immediate = drains && how.chosen() == "immediate"
 		if drains && !request.Immediate {
 			limit, err := parseDuration("the wait", wait.Text())

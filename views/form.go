@@ -145,6 +145,8 @@ type subClusterTicks struct {
 	// The first option is "all".
 	choice
 	ticked []string
+	// deliberate keeps an empty ticked from meaning all, until all itself is ticked.
+	deliberate, allTicked bool
 }
 
 // newSubClusterTicks starts with one sub-cluster ticked, or for "" with all.
@@ -159,6 +161,8 @@ func newSubClusterTicks(shared *Shared, ticked string) *subClusterTicks {
 	return ticks
 }
 
+func (t *subClusterTicks) all() bool { return len(t.ticked) == 0 && (t.allTicked || !t.deliberate) }
+
 func (t *subClusterTicks) entry() entry {
 	return entry{"Sub-clusters", t, "← → move, space ticks"}
 }
@@ -168,21 +172,21 @@ func (t *subClusterTicks) Type(msg tea.Msg) {
 	case keyName(msg) != "space":
 		t.choice.Type(msg)
 	case t.cursor == 0:
-		t.ticked = nil
+		t.ticked, t.allTicked = nil, !t.all()
 	case at >= 0:
 		t.ticked = slices.Delete(t.ticked, at, at+1)
 	default:
-		t.ticked = append(t.ticked, t.chosen())
+		t.ticked, t.allTicked = append(t.ticked, t.chosen()), false
 	}
 }
 
 func (t *subClusterTicks) draw(c widget.Canvas, focused bool) {
-	on := func(i int) bool { return i == 0 && len(t.ticked) == 0 || slices.Contains(t.ticked, t.options[i]) }
+	on := func(i int) bool { return i == 0 && t.all() || slices.Contains(t.ticked, t.options[i]) }
 	t.drawOptions(c, focused, on, "[✓] ", "[ ] ")
 }
 
 // propose closes a form and previews its change on the ticked sub-clusters.
 func (t *subClusterTicks) propose(title string, change *api.Change) Effect {
-	change.SubClusters, change.All = slices.Sorted(slices.Values(t.ticked)), len(t.ticked) == 0
+	change.SubClusters, change.All = slices.Sorted(slices.Values(t.ticked)), t.all()
 	return Close{Propose{Title: title, Change: change}}
 }

@@ -63,6 +63,11 @@ func (p *Preview) Finished(err error) widget.Line {
 	return widget.Plain(p.proposal.Title + ": ").Then(tally(p.report))
 }
 
+// Account is Finished for a terminal that the dashboard has left: the summary, and then the outcomes.
+func (p *Preview) Account(err error) []widget.Line {
+	return append([]widget.Line{p.Finished(err)}, p.shared.reportLines(p.report, finished, p.shared.Width)...)
+}
+
 // Actions implements Layer.
 func (p *Preview) Actions() []Action {
 	var actions []Action

@@ -121,7 +121,7 @@ func (v *viewport) draw(c widget.Canvas, timeline *api.Timeline, candidate *api.
 	scale = scale.Part(0, 0, scaleWidth-1, scale.Height)
 	scale.WriteRight(ceiling, widget.Plain(quantity(v.resource(), capacity)))
 	if lines >= 6 {
-		scale.WriteRight(ceiling+lines-lines/2, muted(quantity(v.resource(), capacity*int64(lines/2)/int64(lines))))
+		scale.WriteRight(ceiling+lines-lines/2, muted(quantity(v.resource(), capacity/2)))
 	}
 	scale.WriteRight(plot.Height, muted("0"))
 	plot.Row(ceiling).Fill("╌", theme.Muted)

@@ -112,6 +112,16 @@ func (s *Shared) Active() []*api.Status {
 	return active
 }
 
+// Failing counts the sub-clusters whose latest read failed.
+func (s *Shared) Failing() (count int) {
+	for _, status := range s.federation.page.GetStatuses() {
+		if status.Error != "" {
+			count++
+		}
+	}
+	return count
+}
+
 // status is nil for a sub-cluster that is not known yet.
 func (s *Shared) status(subCluster string) *api.Status {
 	for _, status := range s.federation.page.GetStatuses() {

@@ -133,12 +133,14 @@ func (w *whatIf) Actions() []Action {
 		Action{Name: "what-if.previous-setting", Keys: Keys("shift+tab"), Help: "The setting before", Run: choose(-1)},
 		Action{
 			Name: "what-if.apply", Keys: Keys("enter"), Hint: "apply", Help: "In the demo, preview the edits", Run: w.propose,
-			Unavailable: cmp.Or(w.shared.writeBarrier(), unedited, unless(answer.GetCanApply(), "a real cluster's file is out of reach: write a copy, and deploy that")),
+			Unavailable: cmp.Or(
+				unless(answer == nil || answer.CanApply, "a real cluster's file is out of reach: write a copy, and deploy that"),
+				w.shared.writeBarrier(), unedited, unless(answer != nil, "the shares have not been computed yet")),
 		},
 		Action{
 			Name: "what-if.write", Keys: Keys("w"), Hint: "write", Help: "Write a copy of the allocation file with the edits in it",
 			Unavailable: cmp.Or(
-				unless(w.shared.KeepsFiles, "this dashboard runs on another machine, and writes no files there"), unedited,
+				unless(w.shared.KeepsFiles, "this dashboard writes no files"), unedited,
 				unless(answer.GetHasFile(), "there is no file to copy: start yarndeck with --allocations FILE")),
 			Run: func() Effect {
 				return WriteAllocations{&api.WhatIfRequest{SubCluster: w.pinned, Edits: w.editList(), WantFile: true}}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/url"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -94,9 +95,9 @@ func (o *offline) parse(ctx context.Context, name string) (*allocfile.File, erro
 }
 
 // writeAllocationCopy keeps an edited file in the current folder, under the first name that is free.
-func (inv *invocation) writeAllocationCopy(content []byte) (name string, err error) {
+func (inv *invocation) writeAllocationCopy(subCluster string, content []byte) (name string, err error) {
 	for number := 1; ; number++ {
-		name = fmt.Sprintf("fair-scheduler-%d.xml", number)
+		name = fmt.Sprintf("fair-scheduler-%s-%d.xml", url.PathEscape(subCluster), number)
 		file, err := inv.env.CreateFile(name)
 		if errors.Is(err, fs.ErrExist) {
 			continue

@@ -139,7 +139,11 @@ func (r *changeRun) await(ctx context.Context, stream api.Deck_ApplyClient) (*ap
 	case err := <-done:
 		return report, err
 	case <-ctx.Done():
-		r.inv.complain("the change is under way, so waiting for its outcomes; interrupt again to quit, and leave them unknown in the audit trail")
+		notice := "the change is under way, so waiting for its outcomes"
+		if r.inv.env.guest == nil { // a guest cannot signal this process, and may not be who interrupted
+			notice += "; interrupt again to quit, and leave them unknown in the audit trail"
+		}
+		r.inv.complain(notice)
 		err := <-done
 		return report, err
 	}

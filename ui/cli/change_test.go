@@ -181,3 +181,16 @@ func TestCheckReservation(t *testing.T) {
 	s.run(0, pair+"reservations check -f request.json -s east --queue root.sla").prints("would admit")
 	s.run(0, pair+"audit -o json").rows(0)
 }
+
+func TestAMissingArrivalMakesNoWindow(t *testing.T) {
+	request := &api.ReservationRequest{Queue: "root.sla", Definition: &api.ReservationDefinition{DeadlineMs: 1}}
+	if got := checkReport(request, &api.ReservationCheck{Queue: "root.sla"}).Outcomes[0].Message; got != "root.sla would refuse it" {
+		t.Error(got)
+	}
+}
+
+func TestAnExpectedFileFromStandardInputStaysADash(t *testing.T) {
+	s := newShell(t)
+	s.env.Stdin = strings.NewReader("<allocations/>")
+	s.run(0, pair+"refresh queues -s east --expect - --dry-run -o json").prints("--expect -")
+}

@@ -100,11 +100,14 @@ func TestEditedCopiesOverwriteNothing(t *testing.T) {
 	}}}
 	written := map[string]string{}
 	for _, content := range []string{"first", "second"} {
-		name, err := inv.writeAllocationCopy([]byte(content))
+		name, err := inv.writeAllocationCopy("../east", []byte(content))
 		if err != nil {
 			t.Fatal(err)
 		}
 		written[content] = name
+	}
+	if name := written["second"]; name != "fair-scheduler-..%2Feast-2.xml" {
+		t.Errorf("the second copy is %s", name)
 	}
 	for want, name := range written {
 		if got, err := os.ReadFile(filepath.Join(dir, name)); string(got) != want {

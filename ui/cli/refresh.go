@@ -43,7 +43,7 @@ yarndeck --demo refresh nodes -s east --graceful 10m --yes`,
 		case *expect != "" && refresh.Kind != api.RefreshKind_REFRESH_KIND_QUEUES:
 			return nil, usagef("--expect is for refresh queues only")
 		case *expect != "":
-			refresh.ExpectName = fileName(*expect)
+			refresh.ExpectName = *expect
 			refresh.Expect, err = inv.readFile(ctx, *expect)
 		case drains && (graceful < time.Second || graceful.Seconds() > math.MaxInt32):
 			return nil, usagef("--graceful must be from 1s to %dh", math.MaxInt32/3600)

@@ -87,7 +87,8 @@ func (inv *invocation) confine(root *cobra.Command) {
 	root.PersistentPreRunE = func(cmd *cobra.Command, args []string) (err error) {
 		flags, open := openToGuests(cmd)
 		if !open {
-			return usagef("%s cannot be run over SSH", commandName(cmd))
+			inv.complain(commandName(cmd) + " cannot be run over SSH")
+			return exitUsage
 		}
 		cmd.Flags().Visit(func(flag *pflag.Flag) {
 			if !slices.Contains(flags, flag.Name) {

@@ -89,7 +89,10 @@ func TestEveryCommandAndFlagIsOpenedOrClosedToSSH(t *testing.T) {
 	}
 
 	for _, line := range []string{"serve --grpc unix:x", "doctor", "contexts", "completion bash", "__complete status", "--all __complete status"} {
-		c.as(operator, 2, line, "").onlySays("cannot be run over SSH")
+		refusal := c.as(operator, 2, line, "")
+		if refusal.onlySays("cannot be run over SSH"); strings.Contains(refusal.stderr, "--help") {
+			t.Errorf("%s points to help that cannot help: %s", line, refusal.stderr)
+		}
 	}
 	help := c.as(operator, 0, "--help", "").prints("reservations", "ssh HOST status").stdout
 	for _, flag := range strings.Fields(closedFlags) {

@@ -62,8 +62,10 @@ func checkReport(request *api.ReservationRequest, check *api.ReservationCheck) *
 	if !check.Admitted {
 		result, verb = api.Result_RESULT_REFUSED, "refuse"
 	}
-	window := windowText(request.Definition.ArrivalMs, request.Definition.DeadlineMs)
-	outcome := &api.Outcome{SubCluster: check.SubCluster, Result: result, Message: check.Queue + " would " + verb + " it " + window}
+	outcome := &api.Outcome{SubCluster: check.SubCluster, Result: result, Message: check.Queue + " would " + verb + " it"}
+	if from, to := request.Definition.ArrivalMs, request.Definition.DeadlineMs; from > 0 && to > 0 {
+		outcome.Message += fmt.Sprintf(" between %s and %s", api.Time(from), api.Time(to))
+	}
 	words := append([]string{"reservations", "check"}, reservation.Flags(request.Queue, request.Definition)...)
 	if check.SubCluster != "" {
 		words = append(words, "-s", check.SubCluster)
@@ -129,8 +131,4 @@ func (t *reportText) placement(check *api.ReservationCheck) {
 		column("end", api.TypeTime, func(a allocation) api.Value { return api.Time(a.EndMs) }),
 		column("memory", api.TypeResource, func(a allocation) api.Value { return api.Amount(a.Resource) }),
 	)
-}
-
-func windowText(arrivalMs, deadlineMs int64) string {
-	return fmt.Sprintf("between %s and %s", api.Time(arrivalMs), api.Time(deadlineMs))
 }
