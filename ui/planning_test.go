@@ -191,3 +191,26 @@ func TestAWhatIfIsWrittenToACopy(t *testing.T) {
 		u.sees("nothing was written: the disk is full")
 	})
 }
+
+// realCluster answers a what-if as a ResourceManager whose allocation file cannot be changed.
+type realCluster struct{ api.DeckClient }
+
+func (c realCluster) TryQueueEdits(ctx context.Context, request *api.WhatIfRequest, _ ...grpc.CallOption) (*api.WhatIf, error) {
+	answer, err := c.DeckClient.TryQueueEdits(ctx, request)
+	if err == nil {
+		answer.CanApply = false
+	}
+	return answer, err
+}
+
+func TestAWhatIfGivesTheReasonThatNoRoleLifts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		demo := small(t)
+		demo.ReadOnly = true
+		u := sitAt(t, realCluster{connect(t, demo)})
+		u.press("2 j j w right enter")
+		u.sees("a real cluster's file is out of reach")
+		u.press("w")
+		u.sees("this dashboard writes no files")
+	})
+}

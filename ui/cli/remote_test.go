@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"bufio"
+	"context"
 	"io"
 	"os"
 	"os/exec"
@@ -138,5 +140,28 @@ func TestShownCommandSurvivesTheShellAndTheConsole(t *testing.T) {
 		if got, _ := shellquote.Split(string(sent)); err != nil || !slices.Equal(got, args) {
 			t.Errorf("%q arrives as %q (%v)", args, got, err)
 		}
+	}
+}
+
+// heldStream has no report until it is released.
+type heldStream struct {
+	api.Deck_ApplyClient
+	released chan struct{}
+}
+
+func (s heldStream) Recv() (*api.Report, error) {
+	<-s.released
+	return &api.Report{}, nil
+}
+
+func TestAGuestIsNotToldToInterruptAgain(t *testing.T) {
+	shutDown, cancel := context.WithCancel(t.Context())
+	cancel()
+	var said strings.Builder
+	stream := heldStream{released: make(chan struct{})}
+	stderr := io.MultiWriter(&said, upon("waiting", func() { close(stream.released) }))
+	run := changeRun{inv: &invocation{env: Env{Stderr: stderr, guest: &sshd.Session{}}, out: bufio.NewWriter(io.Discard)}}
+	if _, err := run.await(shutDown, stream); err != nil || strings.Contains(said.String(), "interrupt") {
+		t.Errorf("said %q (%v)", &said, err)
 	}
 }
