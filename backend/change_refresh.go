@@ -83,6 +83,9 @@ func (r refresh) planOne(ctx context.Context, before *federation.Survey) *step {
 		}
 	case federation.NeedNodes:
 		s.readBack = func(ctx context.Context) (finding, error) { return readBackNodes(ctx, before) }
+		if r.Kind == api.RefreshKind_REFRESH_KIND_NODES {
+			s.outcome.Message += ", and decommissions the hosts that they rule out"
+		}
 	default:
 	}
 	if r.Immediate {
@@ -95,12 +98,12 @@ func (r refresh) planOne(ctx context.Context, before *federation.Survey) *step {
 // refresh; whether it would depends on the sub-cluster's resource types.
 func (r refresh) expect(s *step, before *federation.Survey) {
 	if !runsFair(before) {
-		s.warnings = append(s.warnings, "it does not run the Fair Scheduler, so it is not compared with "+r.ExpectName)
+		s.warnings = append(s.warnings, "it does not run the Fair Scheduler, so it is not compared with the expected file")
 		return
 	}
 	file, err := siteOf(before).Parse(r.Expect)
 	if err != nil {
-		s.refuse("allocations", "Hadoop would reject %s: %v", r.ExpectName, err)
+		s.refuse("allocations", "Hadoop would reject the expected file: %v", err)
 		return
 	}
 	s.readBack = func(ctx context.Context) (finding, error) { return readBackQueues(ctx, before, file) }
@@ -158,11 +161,12 @@ func readBackQueues(ctx context.Context, before *federation.Survey, expected *al
 	mismatches, complete := allocfile.Compare(expected, after.Queues)
 	switch {
 	case len(mismatches) > 0:
-		found = finding{verified: new(false)}
-		for _, mismatch := range mismatches {
-			found.details = append(found.details, api.CleanText(mismatch.String()))
+		lines := make([]string, len(mismatches))
+		for i, mismatch := range mismatches {
+			lines[i] = api.CleanText(mismatch.String())
 		}
-		found.message = "the tree differs from the file: " + summary(found.details, "")
+		found = summary(lines, "")
+		found.verified, found.message = new(false), "the tree differs from the file: "+found.message
 	case complete:
 		found.verified, found.message = new(true), "agrees with the file; "+found.message
 	default:
@@ -198,21 +202,19 @@ func readBackNodes(ctx context.Context, before *federation.Survey) (finding, err
 }
 
 func changed(changes []string, noun string) finding {
-	found := finding{verified: new(true), message: summary(changes, api.Count(len(changes), noun)+" changed: ")}
-	if len(changes) > 1 {
-		found.details = changes
-	}
+	found := summary(changes, api.Count(len(changes), noun)+" changed: ")
+	found.verified = new(true)
 	return found
 }
 
-// summary is the one line of the form "NAME: what", or for several a lead and their names.
-func summary(lines []string, lead string) string {
+// summary is the one line of the form "NAME: what", or for several a lead and their names, with the lines as details.
+func summary(lines []string, lead string) finding {
 	if len(lines) == 1 {
-		return lines[0]
+		return finding{message: lines[0]}
 	}
 	names := make([]string, len(lines))
 	for i, line := range lines {
 		names[i], _, _ = strings.Cut(line, ": ")
 	}
-	return lead + api.Enumerate(slices.Compact(names))
+	return finding{message: lead + api.Enumerate(slices.Compact(names)), details: lines}
 }

@@ -10,17 +10,21 @@ import (
 )
 
 // shortListBytes holds about 130 nodes or 200 applications. Up to there, finding the client port costs more than it saves.
-const shortListBytes = 256 << 10
+const (
+	shortListBytes = 256 << 10
+	manyNodes      = 130
+)
 
 // listRoute chooses how a session reads a list that the client port gives for a fraction of the cost of REST. The zero
 // value is ready.
 type listRoute struct {
-	long atomic.Bool
+	// sized is set once the list's length has been asked for, where it can be.
+	sized, long atomic.Bool
 	// restUntil is the time, in Unix nanoseconds, until which the client port is not tried again.
 	restUntil atomic.Int64
 }
 
-// readList asks REST, so that a small cluster makes no other call, and breaks off a reply that proves long. From then on
+// readList asks REST until the list is known to be long, and breaks off a reply that proves so. From then on
 // it asks the client port, and REST in full whenever that fails.
 func readList[R any](
 	ctx context.Context, s *session, route *listRoute, overREST func(*rest.Client) ([]R, error), overRPC func() ([]R, error),

@@ -7,11 +7,14 @@ import (
 	"testing"
 )
 
-func TestAShortListCostsNoFurtherCall(t *testing.T) {
+func TestAShortListIsSizedOnceAndStaysOnREST(t *testing.T) {
 	r := newReplay(t, "3.4.2", "east")
-	must(connect(t, r.URL, "").Nodes(patient(t)))(t)
-	if nodes, others := r.count("nodes"), r.count("conf")+r.count("jmx")+r.count("metrics"); nodes != 1 || others != 0 {
-		t.Errorf("%d calls for the nodes, and %d others", nodes, others)
+	rm := connect(t, r.URL, "")
+	for range 3 {
+		must(rm.Nodes(patient(t)))(t)
+	}
+	if nodes, sizings, others := r.count("nodes"), r.count("metrics"), r.count("conf")+r.count("jmx"); nodes != 3 || sizings != 1 || others != 0 {
+		t.Errorf("%d calls for the nodes, %d for their number, and %d others", nodes, sizings, others)
 	}
 }
 

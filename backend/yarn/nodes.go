@@ -34,6 +34,12 @@ func (rm *ResourceManager) Nodes(ctx context.Context) ([]*api.Node, error) {
 }
 
 func (s *session) nodes(ctx context.Context) ([]*api.Node, error) {
+	// A ResourceManager goes on writing a reply that was broken off, which at thousands of nodes costs more than the list.
+	if !s.nodeRoute.sized.Swap(true) {
+		if metrics, err := s.metrics(ctx); err == nil && metrics.Active > manyNodes {
+			s.nodeRoute.long.Store(true)
+		}
+	}
 	return readList(ctx, s, &s.nodeRoute,
 		func(web *rest.Client) ([]*api.Node, error) { return nodesOverREST(ctx, web, nil) },
 		func() ([]*api.Node, error) { return s.nodesOverRPC(ctx) })
