@@ -27,7 +27,7 @@ func TestParseWeights(t *testing.T) {
 		"east :70 %;\r\n\twest: 30%":  "east:0.7,west:0.3",
 		"east:1e-1,\u00a0west:-2":     "east:0.1,west:-2",
 		"east:1,east:1":               `"east" is given twice`,
-		"70,30":                       `"70" is not a sub-cluster with its weight`,
+		"70,west:30":                  `"70" is not a sub-cluster with its weight`,
 		"east:0,7":                    `"7" is not a sub-cluster with its weight`,
 		"east:,west:1":                `the weight of "east": "" is not a number`,
 		"east: west:1":                `the weight of "east": "west:1" is not a number`,

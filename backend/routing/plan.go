@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"google.golang.org/protobuf/proto"
+
 	"yarndeck/backend/api"
 )
 
@@ -54,6 +56,9 @@ func (p *planner) warn(format string, args ...any) {
 func Plan(book *api.PolicyBook, members []Member, edit *api.Policy) (delta *api.PolicyDelta, shift *api.RoutingShift) {
 	p := newPlanner(book, members, edit.GetQueue())
 	p.checkQueue()
+	if edit = p.nameWeights(edit); edit == nil {
+		return p.finish(nil)
+	}
 	p.checkIDs(edit)
 	after := &api.Policy{
 		Queue:         edit.GetQueue(),
@@ -62,7 +67,7 @@ func Plan(book *api.PolicyBook, members []Member, edit *api.Policy) (delta *api.
 		HeadroomAlpha: new(p.present.GetHeadroomAlpha()),
 	}
 	after.AmrmWeights = firstGiven(edit.GetAmrmWeights(), p.present.GetAmrmWeights(), after.RouterWeights)
-	if edit != nil && edit.HeadroomAlpha != nil {
+	if edit.HeadroomAlpha != nil {
 		*after.HeadroomAlpha = *edit.HeadroomAlpha
 	}
 	if p.settle(after) {
@@ -136,6 +141,40 @@ func (p *planner) checkQueue() {
 }
 
 // checkIDs lets a stray id that is already stored be set to 0, which is how a screen takes its weight away.
+// nameWeights gives weights that came without ids to the sub-clusters of the present policy, or else to all of them, in
+// the order of their ids. It returns nil when their number fits neither.
+func (p *planner) nameWeights(edit *api.Policy) *api.Policy {
+	if edit == nil {
+		return nil
+	}
+	all := make([]string, len(p.members))
+	for i, member := range p.members {
+		all[i] = member.ID
+	}
+	slices.Sort(all)
+	named := proto.CloneOf(edit)
+	for _, weights := range []map[string]float32{named.RouterWeights, named.AmrmWeights} {
+		places := sortedIDs(weights)
+		if len(places) == 0 || !strings.HasPrefix(places[0], placeholder) {
+			continue
+		}
+		typed, ids := FormatWeights(weights), sortedIDs(p.present.GetRouterWeights())
+		if len(ids) != len(places) {
+			ids = all
+		}
+		if len(ids) != len(places) {
+			p.refuse(ruleSubCluster, "%s does not say whose weights they are, among %s: write them as in east:70,west:30", typed, api.Enumerate(all))
+			return nil
+		}
+		for i, place := range places {
+			weights[ids[i]] = weights[place]
+			delete(weights, place)
+		}
+		p.warn("%s is taken as %s", typed, FormatWeights(weights))
+	}
+	return named
+}
+
 func (p *planner) checkIDs(edit *api.Policy) {
 	known := make([]string, len(p.members))
 	for i, member := range p.members {

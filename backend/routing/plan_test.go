@@ -206,3 +206,17 @@ func BenchmarkPlan(b *testing.B) {
 		Plan(book, three, edit)
 	}
 }
+
+func TestWeightsWithoutIDsGoByOrderOrAreRefused(t *testing.T) {
+	for _, tried := range []struct{ queue, typed, want string }{
+		{"root.a", "70,30", "east:0.7,west:0.3"},
+		{"root.a", "7 2 1", "east:0.7,north:0.2,west:0.1"},
+		{"root.new", "50%,25%,25%", "east:0.5,north:0.25,west:0.25"},
+		{"root.new", "7,3", ""},
+	} {
+		delta, shift := Plan(testBook(), three, policyOf(tried.queue, "", tried.typed, "", ""))
+		if got := FormatWeights(delta.GetAfter().GetRouterWeights()); got != tried.want || (got == "") != (len(shift.Violations) > 0) {
+			t.Errorf("%s on %s: %s", tried.typed, tried.queue, verdict(delta, shift))
+		}
+	}
+}

@@ -17,14 +17,24 @@ import (
 // prints, which need not be ours.
 const sumSlack = 8e-7
 
+// placeholder starts the id of a weight that was given without one. No sub-cluster's id can hold it.
+const placeholder = ":"
+
 // ParseWeights reads "east:70,west:30", "east=7 west=3" or "east:70%", with any spacing. A percentage becomes a fraction.
-// Whether the numbers make sense is for Plan to say.
+// Numbers alone, as in "70,30", get placeholders for ids. Whose they are, and whether they make sense, is for Plan to say.
 func ParseWeights(text string) (map[string]float32, error) {
 	weights := map[string]float32{}
 	percentages := 0
-	for _, word := range weightWords(text) {
+	words := weightWords(text)
+	bare := len(words) > 1 && !slices.ContainsFunc(words, func(word string) bool {
+		_, err := parseNumber(strings.TrimSuffix(word, "%"))
+		return err != nil
+	})
+	for i, word := range words {
 		id, number, found := strings.Cut(word, ":")
-		if !found || id == "" {
+		if bare {
+			id, number = fmt.Sprintf("%s%06d", placeholder, i), word
+		} else if !found || id == "" {
 			return nil, fmt.Errorf("%s is not a sub-cluster with its weight, as in east:70,west:30", quote(word))
 		}
 		if _, again := weights[id]; again {
@@ -70,7 +80,11 @@ func parseNumber(text string) (float32, error) {
 func FormatWeights(weights map[string]float32) string {
 	var pairs []string
 	for _, id := range sortedIDs(weights) {
-		pairs = append(pairs, id+":"+FormatNumber(weights[id]))
+		if strings.HasPrefix(id, placeholder) {
+			pairs = append(pairs, FormatNumber(weights[id]))
+		} else {
+			pairs = append(pairs, id+":"+FormatNumber(weights[id]))
+		}
 	}
 	return strings.Join(pairs, ",")
 }
