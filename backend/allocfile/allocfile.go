@@ -1,6 +1,6 @@
 // Package allocfile reads the Fair Scheduler's allocation file as Hadoop 3.4 does, and lints, edits and applies it.
 //
-// Parse, Lint and Rewrite assume a ResourceManager with the default settings; the methods of Site do the same for another.
+// Parse assumes a ResourceManager with the default settings; the methods of Site read, lint and edit for any.
 package allocfile
 
 import (
@@ -94,9 +94,6 @@ func excerpt(text string) string {
 
 // Parse reads a file for the default Site.
 func Parse(data []byte) (*File, error) { return Site{}.Parse(data) }
-
-// Lint checks a file for the default Site.
-func Lint(data []byte) []Finding { return Site{}.Lint(data) }
 
 // Parse reads a file. If Hadoop would reject it or hang on it, the error is the *Finding of its first fault.
 func (s Site) Parse(data []byte) (*File, error) {

@@ -67,7 +67,7 @@ func TestAnEditedFileOnHadoop(t *testing.T) {
 	awaitMatch(file)
 
 	edits := fairshare.Edits{"prod": {Weight: new(float32(4))}, "prod.etl": {Min: api.NewResource(9000, 5), Max: api.NewResource(12000, 7)}}
-	edited, err := Rewrite(deployed, edits)
+	edited, err := (Site{}).Rewrite(deployed, edits)
 	must(err)
 	file, err = Parse(edited)
 	must(err)

@@ -69,7 +69,7 @@ func savedForms(text string) map[string][]byte {
 
 func TestASoundFileGetsNoFinding(t *testing.T) {
 	for form, data := range savedForms(soundFile) {
-		if findings := Lint(data); len(findings) > 0 {
+		if findings := (Site{}).Lint(data); len(findings) > 0 {
 			t.Errorf("%s: %+v", form, findings)
 		}
 	}
@@ -117,7 +117,7 @@ func TestEachSurpriseGetsItsOneWarning(t *testing.T) {
 		{"placement-ignored", top(setting("queuePlacementPolicy", `<rule name="default" queue="a."/>`)), "root.default"},
 		{"encoding", `<?xml version="1.0" encoding="ISO-8859-1"?>` + top(`<queue name="é"/>`), "declare UTF-8"},
 	} {
-		got := Lint([]byte(c.xml))
+		got := (Site{}).Lint([]byte(c.xml))
 		if len(got) != 1 || got[0].Severity != Warning || got[0].Rule != c.rule || !strings.Contains(got[0].Message, c.says) || got[0].Text == "" {
 			t.Errorf("%s\ngot %+v\nwant %s saying %q", c.xml, got, c.rule, c.says)
 		}
@@ -132,7 +132,7 @@ func TestEveryFaultIsReportedOnItsLineHoweverTheFileWasSaved(t *testing.T) {
 	}
 	for form, data := range savedForms(broken) {
 		var got []string
-		for _, f := range Lint(data) {
+		for _, f := range (Site{}).Lint(data) {
 			got = append(got, fmt.Sprint(f.Line, " ", f.Rule, " ", f.Text))
 		}
 		if !slices.Equal(got, want) {
@@ -161,7 +161,7 @@ func TestUnreadableFilesGetOneErrorWithItsLine(t *testing.T) {
 		{"xml", 2, top("\n<!-- never\nclosed\n")},
 		{"xml", 3, top("\n\nR&D")},
 	} {
-		got := Lint([]byte(c.xml))
+		got := (Site{}).Lint([]byte(c.xml))
 		if len(got) != 1 || got[0].Severity != Error || got[0].Rule != c.rule || got[0].Line != c.line {
 			t.Errorf("%.60q: got %+v, want %s on line %d", c.xml, got, c.rule, c.line)
 		}
@@ -202,7 +202,7 @@ func FuzzLint(f *testing.F) {
 		f.Add(c.data())
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		findings := Lint(data)
+		findings := (Site{}).Lint(data)
 		for _, finding := range findings {
 			if all := finding.Message + finding.Text; finding.Line < 1 || !utf8.ValidString(all) || all != api.CleanText(all) {
 				t.Errorf("unfit to show: %+v", finding)
@@ -220,7 +220,7 @@ func FuzzLint(f *testing.F) {
 			t.Error(err)
 		}
 		last := file.Config.Queues[len(file.Config.Queues)-1].Path
-		if edited, err := Rewrite(data, fairshare.Edits{last: {Weight: new(float32(7))}}); err == nil {
+		if edited, err := (Site{}).Rewrite(data, fairshare.Edits{last: {Weight: new(float32(7))}}); err == nil {
 			if after, err := Parse(edited); err != nil || after.queues[last].settings.Weight != 7 {
 				t.Errorf("the edit is not in %q: %v", edited, err)
 			}
@@ -244,7 +244,7 @@ func BenchmarkLint(b *testing.B) {
 		data := []byte(top(xml.String()))
 		b.Run(fmt.Sprintf("queues=%d", queues), func(b *testing.B) {
 			for b.Loop() {
-				if findings := Lint(data); len(findings) > 0 {
+				if findings := (Site{}).Lint(data); len(findings) > 0 {
 					b.Fatal(findings[0])
 				}
 			}

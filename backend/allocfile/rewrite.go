@@ -16,9 +16,6 @@ import (
 	"yarndeck/backend/fairshare"
 )
 
-// Rewrite edits a file for the default Site.
-func Rewrite(data []byte, edits fairshare.Edits) ([]byte, error) { return Site{}.Rewrite(data, edits) }
-
 // Rewrite returns a copy of the file with the edits made, and every other byte as it was. A missing setting is added to its
 // queue, and a missing queue to its parent, in the layout of what surrounds it.
 //

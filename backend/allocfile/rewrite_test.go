@@ -36,7 +36,7 @@ func TestRewriteChangesOnlyWhatItMust(t *testing.T) {
 		`"parent" />`, `"parent" ><weight>6</weight></queue>`,
 	).Replace(soundFile))
 	for form, data := range savedForms(soundFile) {
-		if got, err := Rewrite(data, edits); err != nil || !bytes.Equal(got, want[form]) {
+		if got, err := (Site{}).Rewrite(data, edits); err != nil || !bytes.Equal(got, want[form]) {
 			t.Errorf("%s: %v\n%s", form, err, cmp.Diff(string(want[form]), string(got)))
 		}
 	}
@@ -49,7 +49,7 @@ func TestRewriteRefusesWhatItCannotWrite(t *testing.T) {
 		{inQueue(""), "a..b", "not a valid queue name"},
 		{inQueue("<weight/>"), "q", "line 1: <weight> is empty"},
 	} {
-		if _, err := Rewrite([]byte(c.xml), fairshare.Edits{c.path: {Weight: new(float32(2))}}); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := (Site{}).Rewrite([]byte(c.xml), fairshare.Edits{c.path: {Weight: new(float32(2))}}); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %q", c.path, err, c.want)
 		}
 	}
@@ -79,7 +79,7 @@ func TestARewrittenFileParsesAsTheOldOneWithOnlyTheEdits(t *testing.T) {
 				edits[q.Path].Apply(&q.Settings)
 			}
 		}
-		edited, err := Rewrite(c.data(), edits)
+		edited, err := (Site{}).Rewrite(c.data(), edits)
 		if err != nil {
 			t.Fatalf("%q: %v", c.data(), err)
 		}

@@ -137,7 +137,7 @@ func checkAllocations(t *testing.T, cases []allocationCase) {
 	for _, c := range cases {
 		loads := c.Accepted && c.Fault == ""
 		file, err := Parse(c.data())
-		if (err == nil) != loads || hasError(Lint(c.data())) == loads {
+		if (err == nil) != loads || hasError((Site{}).Lint(c.data())) == loads {
 			t.Errorf("%s: %.300q\ngot %v, and Hadoop %q", c.Name, c.data(), err, c.Error)
 		} else if loads {
 			if diff := cmp.Diff(c.meaning, meaningOf(file), asValue, cmpopts.EquateEmpty()); diff != "" {

@@ -101,6 +101,14 @@ func Count[N ~int | ~int32 | ~int64](n N, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
+// Plural chooses between two wordings by a count.
+func Plural(n int, one, many string) string {
+	if n == 1 {
+		return one
+	}
+	return many
+}
+
 // CompareNatural orders text with each run of digits taken as a number, so that node2 comes before node10.
 func CompareNatural(a, b string) int {
 	i, j := 0, 0

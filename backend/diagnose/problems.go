@@ -120,11 +120,3 @@ func (s *scene) awaitsNodes() bool {
 	inherited := slices.ContainsFunc(s.Apps, func(app *api.App) bool { return app.StartedMs > 0 && app.StartedMs < s.Status.StartedMs })
 	return s.Nodes != nil && !heard || inherited
 }
-
-// verb chooses between the two forms by a count.
-func verb(count int, one, many string) string {
-	if count == 1 {
-		return one
-	}
-	return many
-}

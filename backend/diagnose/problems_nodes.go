@@ -64,8 +64,8 @@ func (s *scene) outageFinding(state, reason string, o *outage) finding {
 		ids[i] = node.Id
 	}
 	word := strings.ToLower(state)
-	headline := api.Count(len(ids), "node") + " on " + s.ID + verb(len(ids), " is ", " are ") + word
-	detail := api.Enumerate(ids) + verb(len(ids), " is ", " are ") + word
+	headline := api.Count(len(ids), "node") + " on " + s.ID + api.Plural(len(ids), " is ", " are ") + word
+	detail := api.Enumerate(ids) + api.Plural(len(ids), " is ", " are ") + word
 	if o.unsized == 0 {
 		detail += fmt.Sprintf(", which takes %s and %s out of service", api.FormatMemory(o.lost.MemoryMb), api.Count(o.lost.Vcores, "vcore"))
 	}
@@ -129,12 +129,12 @@ func (s *scene) usableLabels() map[string]bool {
 func (s *scene) emptyLabelFinding(label string, down int, waiting []stall) finding {
 	severity, detail := warning, "No running node has label "+label+"."
 	if down > 0 {
-		detail += " " + api.Count(down, "node") + " with it" + verb(down, " is", " are") + " out of service."
+		detail += " " + api.Count(down, "node") + " with it" + api.Plural(down, " is", " are") + " out of service."
 	}
 	switch {
 	case len(waiting) > 0:
 		severity = critical
-		detail += " " + api.Count(len(waiting), "application") + verb(len(waiting), " waits", " wait") + " for it."
+		detail += " " + api.Count(len(waiting), "application") + api.Plural(len(waiting), " waits", " wait") + " for it."
 	case !s.capacity:
 		severity = info // only Capacity places by label
 	}

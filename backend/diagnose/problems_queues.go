@@ -84,7 +84,7 @@ func (s *scene) limitFinding(group []stall) finding {
 	if wait.Cause == tooLarge || slices.ContainsFunc(group, func(st stall) bool { return st.app.GetContainers() == 0 }) {
 		severity = warning
 	}
-	headline := api.Count(len(group), "application") + " on " + s.ID + verb(len(group), " waits", " wait") + ": " + wait.Cause
+	headline := api.Count(len(group), "application") + " on " + s.ID + api.Plural(len(group), " waits", " wait") + ": " + wait.Cause
 	if wait.Subject != wholeCluster {
 		headline += ", " + wait.Subject
 	}

@@ -12,13 +12,13 @@ import (
 func summary(delta *api.LabelDelta) string {
 	var parts []string
 	if names := namesOf(delta.Added); names != nil {
-		parts = append(parts, some(names)+plural(len(names), " is added", " are added"))
+		parts = append(parts, some(names)+api.Plural(len(names), " is added", " are added"))
 	}
 	if len(delta.Moves) > 0 {
 		parts = append(parts, movesSummary(delta.Moves))
 	}
 	if names := namesOf(delta.Removed); names != nil {
-		parts = append(parts, some(names)+plural(len(names), " is removed", " are removed"))
+		parts = append(parts, some(names)+api.Plural(len(names), " is removed", " are removed"))
 	}
 	return cmp.Or(strings.Join(parts, "; "), "nothing changes")
 }
@@ -34,9 +34,9 @@ func movesSummary(moves []*api.Relabelling) string {
 	case slices.ContainsFunc(counted, func(move *api.Relabelling) bool { return move.After != to }):
 		return api.Count(n, noun) + " change label"
 	case to == "":
-		return api.Count(n, noun) + plural(n, " loses its label", " lose their label")
+		return api.Count(n, noun) + api.Plural(n, " loses its label", " lose their label")
 	}
-	return api.Count(n, noun) + plural(n, " moves to ", " move to ") + to
+	return api.Count(n, noun) + api.Plural(n, " moves to ", " move to ") + to
 }
 
 func details(delta *api.LabelDelta) (lines []string) {
@@ -102,11 +102,4 @@ func countIn(apps []*api.App, label string) (n int) {
 		}
 	}
 	return n
-}
-
-func plural(n int, one, many string) string {
-	if n == 1 {
-		return one
-	}
-	return many
 }

@@ -2,13 +2,10 @@ package target
 
 import (
 	"errors"
-	"net"
 	"net/url"
-	"strings"
 
 	"yarndeck/backend"
 	"yarndeck/backend/api"
-	"yarndeck/backend/yarn"
 	"yarndeck/backend/yarn/router"
 )
 
@@ -31,14 +28,9 @@ func openRouter(s *setting) (*opened, error) {
 
 // routerAddress writes a Router's address in one way, however it was typed.
 func routerAddress(typed string) (*url.URL, error) {
-	typed = strings.TrimSpace(typed)
-	endpoint, err := yarn.ParseEndpoint(typed)
-	if err != nil || endpoint.ID != "" || len(endpoint.URLs) > 1 {
+	address, err := router.ParseAddress(typed)
+	if err != nil {
 		return nil, errors.New("give one host or URL, such as router:8089 or https://router:8091, with no user name")
-	}
-	address := endpoint.URLs[0]
-	if bare, err := url.Parse("//" + typed); err == nil && !strings.Contains(typed, "://") && bare.Port() == "" {
-		address.Host = net.JoinHostPort(address.Hostname(), "8089")
 	}
 	return address, nil
 }

@@ -77,7 +77,7 @@ func New(address string, settings Settings, options yarn.Options) (*Federation, 
 		return f, nil
 	}
 	var err error
-	if f.address, err = parseAddress(address); err != nil {
+	if f.address, err = ParseAddress(address); err != nil {
 		return nil, err
 	}
 	f.port = f.connector.Port(f.address)
@@ -85,8 +85,8 @@ func New(address string, settings Settings, options yarn.Options) (*Federation, 
 	return f, nil
 }
 
-// parseAddress reads what yarn.ParseEndpoint does, but for the default port, an id and peers.
-func parseAddress(text string) (*url.URL, error) {
+// ParseAddress reads what yarn.ParseEndpoint does, but for the default port, an id and peers.
+func ParseAddress(text string) (*url.URL, error) {
 	text = strings.TrimSpace(text)
 	endpoint, err := yarn.ParseEndpoint(text)
 	if err != nil || endpoint.ID != "" || len(endpoint.URLs) > 1 {

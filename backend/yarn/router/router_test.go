@@ -141,7 +141,7 @@ func TestParseAddress(t *testing.T) {
 		"r\n": "http://r:8089", "r:8088": "http://r:8088", "[::1]": "http://[::1]:8089", "r/cluster/federation": "http://r:8089",
 		"https://R/gateway/cluster/federation": "https://r/gateway",
 	} {
-		if got := must(parseAddress(text)).String(); got != want {
+		if got := must(ParseAddress(text)).String(); got != want {
 			t.Errorf("%q is %s, want %s", text, got, want)
 		}
 	}
