@@ -106,21 +106,6 @@ func (c *cluster) attempt(a *app, path string) (err error) {
 
 func (a *app) ask() { a.live.Ask(a.container.resource(), int64(a.containers-len(a.tasks))) }
 
-func (c *cluster) launch(a *app, n *node, master bool) {
-	if master {
-		a.master = n
-		n.hold(masterSize(), 1)
-		a.done, a.headStart = a.done+int64(a.headStart*float64(a.work)), 0
-		return
-	}
-	until := math.MaxInt
-	if a.work > 0 {
-		until = c.ticks + shortestTask + c.random.IntN(longestTask-shortestTask+1)
-	}
-	a.tasks = append(a.tasks, task{node: n, until: until})
-	n.hold(a.container, 1)
-}
-
 // release ends the tasks that are over, and asks for as many again.
 func (a *app) release(over func(task) bool) {
 	before := len(a.tasks)

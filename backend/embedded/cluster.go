@@ -117,28 +117,3 @@ func (c *cluster) take(arrivals []run) {
 		placed = c.heartbeats()
 	}
 }
-
-// heartbeats has the running nodes report in turn, each for one container at a time, until each has been declined once.
-// It reports whether anything was placed, since a master that starts asks for more.
-func (c *cluster) heartbeats() (placed bool) {
-	var takers []*node
-	first := c.random.IntN(max(len(c.nodes), 1))
-	for i := range c.nodes {
-		if n := &c.nodes[(first+i)%len(c.nodes)]; n.state == api.NodeRunning && c.heartbeat(n) {
-			takers, placed = append(takers, n), true
-		}
-	}
-	for len(takers) > 0 {
-		takers = slices.DeleteFunc(takers, func(n *node) bool { return !c.heartbeat(n) })
-	}
-	return placed
-}
-
-func (c *cluster) heartbeat(n *node) bool {
-	free := n.size.minus(n.used)
-	grant, given := c.tree.Assign(&api.Resource{MemoryMb: free.memory, Vcores: free.vcores})
-	if given {
-		c.launch(c.scheduled[grant.App], n, grant.Master)
-	}
-	return given
-}

@@ -48,7 +48,12 @@ func newRouter(scenario *Scenario) *router {
 // opening routes every copy of every job, by sub-cluster. Those that never end come first, and so get their room first.
 // Those that wait for a reservation come last, so that the others have the same ids at every hour.
 func (r *router) opening(start time.Time, working func(int) bool) (standing, passing [][]run) {
-	var endless, finite, booked []run
+	copies := 0
+	for _, j := range r.scenario.jobs {
+		copies += j.copies
+	}
+	var endless, booked []run
+	finite := make([]run, 0, copies)
 	for _, j := range r.scenario.jobs {
 		for turn := range j.copies {
 			switch {
@@ -109,6 +114,9 @@ func (r *router) route(runs []run, working func(int) bool) [][]run {
 		}
 	}
 	arrivals := make([][]run, len(members))
+	for i := range arrivals {
+		arrivals[i] = make([]run, 0, len(runs)/len(members))
+	}
 	for _, next := range runs {
 		if home, found := r.choose(next.job, members); found && working(home) {
 			arrivals[home] = append(arrivals[home], next)

@@ -22,23 +22,23 @@ type Submission struct {
 
 // App is an application in a Tree. It must not be used after Finish.
 type App struct {
-	contender
 	tree  *Tree
 	queue *Queue
-	user  string
+	// slots is the user's limit.
 	slots *gate
 	// heldAt is the limit at which the application waits, or nil if it is runnable.
 	heldAt *gate
 
-	master, ask                 vector
 	needsMaster, served, inLine bool
 	asked, containers           int64
+	contender
+	master, ask vector
 }
 
 // gate is a limit on running applications. Each held application waits at one gate that is shut to it, earliest first.
 type gate struct {
 	running, limit int64
-	held           []*App
+	held           line[*App]
 }
 
 func (g *gate) open() bool { return g.running < g.limit }
@@ -71,7 +71,7 @@ func (t *Tree) enter(s Submission, q *Queue) *App {
 	}
 	a := &App{
 		contender: contender{name: s.ID, startMs: s.StartMs, weight: 1},
-		tree:      t, user: s.User, slots: t.users[s.User], master: t.types.vector(s.Master), needsMaster: s.Master != nil,
+		tree:      t, slots: t.users[s.User], master: t.types.vector(s.Master), needsMaster: s.Master != nil,
 	}
 	t.apps[s.ID] = a
 	t.attach(q)
@@ -133,13 +133,16 @@ func (a *App) earliestInLeaf() bool {
 // Ask replaces the outstanding request with count containers of one size. It counts as demand once the master runs.
 func (a *App) Ask(container *api.Resource, count int64) {
 	a.ask, a.asked = a.tree.types.vector(container), max(count, 0)
-	a.account(&vector{}, 0)
+	a.reviseDemand()
+	a.requeue()
 }
 
 // Release gives back a container, other than the master, that Assign gave.
 func (a *App) Release(container *api.Resource) {
 	size := a.tree.types.vector(container)
-	a.account(&size, -1)
+	a.hold(&size, -1)
+	a.reviseDemand()
+	a.requeue()
 	a.queue.freed()
 }
 
@@ -193,7 +196,8 @@ func (a *App) leave() *Queue {
 	if a.Runnable() {
 		a.occupy(-1)
 	} else {
-		a.heldAt.held, a.heldAt = removeSorted(a.heldAt.held, a, byStart), nil
+		a.heldAt.held.remove(a, byStart)
+		a.heldAt = nil
 	}
 	a.stepOut()
 	a.count(-1)
@@ -210,7 +214,7 @@ func (a *App) count(sign int64) {
 	if !a.needsMaster {
 		leaf.masterUsed.add(&a.master, sign)
 	}
-	leaf.wanted.add(&a.demand, sign)
+	leaf.want(&a.demand, sign)
 	for q := leaf; q != nil; q = q.parent {
 		q.apps += sign
 		q.containers += sign * a.containers
@@ -228,18 +232,32 @@ func (a *App) currentDemand() vector {
 	return demand
 }
 
-// account books containers of one size, and any change of demand, up to root.
-func (a *App) account(size *vector, containers int64) {
+// hold books containers of one size up to root.
+func (a *App) hold(size *vector, containers int64) {
 	a.used.add(size, containers)
 	a.containers += containers
 	for q := a.queue; q != nil; q = q.parent {
 		q.used.add(size, containers)
 		q.containers += containers
 	}
-	a.queue.wanted.add(&a.demand, -1)
+}
+
+func (a *App) reviseDemand() {
+	fall := a.demand
 	a.demand = a.currentDemand()
-	a.queue.wanted.add(&a.demand, 1)
-	a.requeue()
+	fall.add(&a.demand, -1)
+	a.queue.want(&fall, -1)
+}
+
+// want adds to what a leaf wants. Each queue above gains as much as the maxima on the way let through.
+func (q *Queue) want(amount *vector, sign int64) {
+	for i := range amount {
+		for above, rise := q, amount[i]*sign; above != nil && rise != 0; above = above.parent {
+			above.wanted[i] += rise
+			rise = min(above.wanted[i], above.max[i]) - above.demand[i]
+			above.demand[i] += rise
+		}
+	}
 }
 
 // admit runs the application, or holds it at the first limit that it meets.
@@ -252,7 +270,8 @@ func (a *App) admit() {
 		}
 		shut = &q.slots
 	}
-	a.heldAt, shut.held = shut, insertSorted(shut.held, a, byStart)
+	a.heldAt = shut
+	shut.held.insert(a, byStart)
 	a.requeue()
 }
 
@@ -281,15 +300,15 @@ func (t *Tree) vacated(leaf *Queue, user *gate) {
 	for {
 		var first *gate
 		for _, g := range gates {
-			if g.open() && len(g.held) > 0 && (first == nil || byStart(g.held[0], first.held[0]) < 0) {
+			if g.open() && !g.held.empty() && (first == nil || byStart(g.held.head(), first.held.head()) < 0) {
 				first = g
 			}
 		}
 		if first == nil {
 			break
 		}
-		next := first.held[0]
-		first.held = removeSorted(first.held, next, byStart)
+		next := first.held.head()
+		first.held.remove(next, byStart)
 		next.admit()
 	}
 	for q := leaf; q.disposable(); q = q.parent {
@@ -305,7 +324,7 @@ func (t *Tree) readmit() {
 	var held []*App
 	for _, a := range t.apps {
 		if !a.Runnable() {
-			held, a.heldAt.held = append(held, a), nil
+			held, a.heldAt.held = append(held, a), line[*App]{}
 		}
 	}
 	slices.SortFunc(held, byStart)

@@ -9,8 +9,8 @@ import (
 // offers is what lets a heartbeat find its taker without visiting the whole tree.
 type offers struct {
 	// The lines hold, in the order of the queue's policy, the children or applications that want a container.
-	queueLine []*Queue
-	appLine   []*App
+	queueLine line[*Queue]
+	appLine   line[*App]
 	inLine    bool
 	// While declined is set, the subtree takes nothing unless one of the smallest sizes fits.
 	declined bool
@@ -21,9 +21,10 @@ type offers struct {
 
 // Grant is one container that Assign gave out.
 type Grant struct {
-	App       *App
-	Container *api.Resource
-	Master    bool
+	App *App
+	// Master says that it is the master, and not one of the last Ask.
+	Master           bool
+	MemoryMb, Vcores int64
 }
 
 // Assign offers a node's free resources down the tree in Hadoop's order, and books one container to the first application
@@ -48,8 +49,12 @@ func (t *Tree) Assign(free *api.Resource) (Grant, bool) {
 		a.served = true
 		a.queue.pendingApps--
 	}
-	a.account(&size, 1)
-	return Grant{App: a, Container: t.types.resource(&size), Master: master}, true
+	// Any other container was counted as demand when it was asked for.
+	if a.hold(&size, 1); master {
+		a.reviseDemand()
+	}
+	a.requeue()
+	return Grant{App: a, Master: master, MemoryMb: size[memory], Vcores: size[vcores]}, true
 }
 
 func (a *App) nextContainer() *vector {
@@ -83,19 +88,26 @@ func (t *Tree) offer(q *Queue, room vector) *App {
 	if !q.mayTake(&room) {
 		return nil
 	}
-	for _, child := range q.queueLine {
+	for child := range q.queueLine.all() {
 		if child.mayTake(&room) {
 			if a := t.offer(child, room); a != nil {
 				return a
 			}
 		}
 	}
-	masterRoom := t.masterLimit(q)
-	masterRoom.add(&q.masterUsed, -1)
+	var masterRoom vector
+	measured := false
 	overMasterLimit := func(a *App) bool {
-		return a.needsMaster && q.settings.MaxMasterShare != NoMasterLimit && !a.master.fits(&masterRoom)
+		if !a.needsMaster || q.settings.MaxMasterShare == NoMasterLimit {
+			return false
+		}
+		if !measured {
+			masterRoom, measured = t.masterLimit(q), true
+			masterRoom.add(&q.masterUsed, -1)
+		}
+		return !a.master.fits(&masterRoom)
 	}
-	for _, a := range q.appLine {
+	for a := range q.appLine.all() {
 		if a.nextContainer().fits(&room) && !overMasterLimit(a) {
 			return a
 		}
@@ -107,12 +119,12 @@ func (t *Tree) offer(q *Queue, room vector) *App {
 // decline records the sizes that the subtree would have taken. Every child in line has declined before it.
 func (q *Queue) decline(headroom *vector, overMasterLimit func(*App) bool) {
 	q.declined, q.limited, q.smallest = true, false, q.smallest[:0]
-	for _, child := range q.queueLine {
+	for child := range q.queueLine.all() {
 		for i := range child.smallest {
 			q.note(&child.smallest[i], headroom)
 		}
 	}
-	for _, a := range q.appLine {
+	for a := range q.appLine.all() {
 		if overMasterLimit(a) {
 			q.limited = true
 		} else {
@@ -156,7 +168,7 @@ func (t *Tree) masterLimit(q *Queue) vector {
 
 func (a *App) wantsContainer() bool { return a.Runnable() && (a.needsMaster || a.asked > 0) }
 
-func (q *Queue) wantsContainer() bool { return len(q.appLine)+len(q.queueLine) > 0 }
+func (q *Queue) wantsContainer() bool { return !q.appLine.empty() || !q.queueLine.empty() }
 
 func (t *Tree) judge(c *contender, parent *Queue) {
 	c.judge(parent.settings.Policy, &t.cluster, t.types.count())
@@ -164,7 +176,7 @@ func (t *Tree) judge(c *contender, parent *Queue) {
 
 func (a *App) stepOut() {
 	if a.inLine && !a.tree.staleLines {
-		a.queue.appLine = removeSorted(a.queue.appLine, a, byStanding)
+		a.queue.appLine.remove(a, byStanding)
 	}
 	a.inLine = false
 }
@@ -175,7 +187,8 @@ func (a *App) requeue() {
 	a.stepOut()
 	if a.wantsContainer() && !t.staleLines {
 		t.judge(&a.contender, leaf)
-		a.inLine, leaf.appLine = true, insertSorted(leaf.appLine, a, byStanding)
+		a.inLine = true
+		leaf.appLine.insert(a, byStanding)
 		for q := leaf; q != nil; q = q.parent {
 			if !q.mayTake(a.nextContainer()) {
 				headroom := q.headroom()
@@ -187,36 +200,29 @@ func (a *App) requeue() {
 }
 
 func (t *Tree) requeue(q *Queue) {
-	for ; q != nil; q = q.parent {
-		before := q.demand
-		q.demand = q.wanted
-		q.demand.cut(&q.max)
+	for ; q.parent != nil && !t.staleLines; q = q.parent {
 		parent := q.parent
-		if parent == nil {
-			return
-		}
-		parent.wanted.add(&before, -1)
-		parent.wanted.add(&q.demand, 1)
-		if t.staleLines {
-			continue
-		}
 		if q.inLine {
-			parent.queueLine = removeSorted(parent.queueLine, q, byStanding)
+			parent.queueLine.remove(q, byStanding)
 		}
 		if q.inLine = q.wantsContainer(); q.inLine {
 			t.judge(&q.contender, parent)
-			parent.queueLine = insertSorted(parent.queueLine, q, byStanding)
+			parent.queueLine.insert(q, byStanding)
 		}
 	}
 }
 
 func (t *Tree) buildLines() {
+	// The leaves' lines are cut from one array, which keeps them close in memory.
+	places := make([]*App, len(t.apps))
 	for q := range t.Queues() {
-		q.offers = offers{}
+		if q.offers = (offers{}); q.leaf {
+			q.appLine.first, places = places[:0:q.apps], places[q.apps:]
+		}
 	}
 	for _, a := range t.apps {
 		if a.inLine = a.wantsContainer(); a.inLine {
-			a.queue.appLine = append(a.queue.appLine, a)
+			a.queue.appLine.first = append(a.queue.appLine.first, a)
 		}
 	}
 	t.sortLines(t.root)
@@ -224,18 +230,21 @@ func (t *Tree) buildLines() {
 }
 
 func (t *Tree) sortLines(q *Queue) {
-	for _, a := range q.appLine {
+	apps := q.appLine.first
+	for _, a := range apps {
 		t.judge(&a.contender, q)
 	}
 	// Sorting by start first keeps the map's order from showing where NaN ties leave the policy undecided.
-	slices.SortFunc(q.appLine, byStart)
-	slices.SortFunc(q.appLine, byStanding)
+	slices.SortFunc(apps, byStart)
+	slices.SortFunc(apps, byStanding)
+	var children []*Queue
 	for _, child := range q.children {
 		t.sortLines(child)
 		if child.inLine = child.wantsContainer(); child.inLine {
 			t.judge(&child.contender, q)
-			q.queueLine = append(q.queueLine, child)
+			children = append(children, child)
 		}
 	}
-	slices.SortFunc(q.queueLine, byStanding)
+	slices.SortFunc(children, byStanding)
+	q.appLine, q.queueLine = lineOf(apps), lineOf(children)
 }

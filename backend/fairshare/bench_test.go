@@ -100,7 +100,7 @@ func BenchmarkBusyTree(b *testing.B) {
 		empty, full := api.NewResource(65536, 16), api.NewResource(512, 16)
 		run("assign", func() {
 			if grant, ok := tree.Assign(empty); ok && !grant.Master {
-				grant.App.Release(grant.Container)
+				grant.App.Release(api.NewResource(grant.MemoryMb, grant.Vcores))
 			}
 		})
 		run("nothing-fits", func() { tree.Assign(full) })

@@ -137,7 +137,7 @@ func TestRandomWorkloadsMatchAPlainWalk(t *testing.T) {
 					t.Fatalf("seed %d, step %d: got %v, want %v", seed, step, grant.App, want)
 				}
 				if ok && !grant.Master {
-					held[want], grants = append(held[want], grant.Container), grants+1
+					held[want], grants = append(held[want], api.NewResource(grant.MemoryMb, grant.Vcores)), grants+1
 				}
 			}
 			checkTallies(t, tree, tree.root)

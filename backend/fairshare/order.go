@@ -2,25 +2,25 @@ package fairshare
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 )
 
 // contender is what a policy knows of a queue or an application.
 type contender struct {
-	// A queue's name is its path, and it starts at 0.
+	// A queue starts at 0, and its name is its path.
+	startMs int64
+	// standing is valid while the contender is in a line.
+	standing          standing
 	name              string
-	startMs           int64
 	weight            float32
 	used, demand, min vector
-	// standing is valid while the contender is in a line.
-	standing standing
 }
 
 // standing places a contender among its siblings: the lower class first, then the first ratio that differs.
 type standing struct {
-	class  int
-	ratios [MaxResourceTypes]float64
+	// Only the first count ratios are set, so that a comparison reads one cache line of each contender.
+	class, count int32
+	ratios       [MaxResourceTypes]float64
 }
 
 const (
@@ -35,16 +35,17 @@ func (c *contender) base() *contender { return c }
 func (c *contender) judge(policy Policy, cluster *vector, types int) {
 	switch policy {
 	case Fair:
-		c.standing = c.byMemory()
+		c.judgeByMemory()
 	case DRF:
-		c.standing = c.byDominantResource(cluster, types)
+		c.judgeByDominantResource(cluster, types)
 	default:
 		c.standing = standing{}
 	}
 }
 
-func (c *contender) byMemory() standing {
-	s, used, weight := standing{class: content}, float64(c.used[memory]), float64(c.weight)
+func (c *contender) judgeByMemory() {
+	s, used, weight := &c.standing, float64(c.used[memory]), float64(c.weight)
+	s.class, s.count, s.ratios[0] = content, 3, 0
 	if due := min(c.min[memory], c.demand[memory]); c.used[memory] < due {
 		s.class, s.ratios[0] = needy, used/float64(due)
 	} else if c.demand[memory] == 0 {
@@ -56,10 +57,9 @@ func (c *contender) byMemory() standing {
 	} else {
 		s.ratios[1], s.ratios[2] = -weight, used
 	}
-	return s
 }
 
-func (c *contender) byDominantResource(cluster *vector, types int) standing {
+func (c *contender) judgeByDominantResource(cluster *vector, types int) {
 	ratio := func(a, b float64) float64 {
 		if types > firstOther {
 			return float64(float32(a) / float32(b))
@@ -69,10 +69,15 @@ func (c *contender) byDominantResource(cluster *vector, types int) standing {
 	var load [MaxResourceTypes]float64
 	var heaviest [MaxResourceTypes]int
 	for i := range types {
-		load[i], heaviest[i] = ratio(float64(c.used[i]), float64(cluster[i])), i
+		load[i] = ratio(float64(c.used[i]), float64(cluster[i]))
+		place := i
+		for ; place > 0 && load[heaviest[place-1]] < load[i]; place-- {
+			heaviest[place] = heaviest[place-1]
+		}
+		heaviest[place] = i
 	}
-	slices.SortStableFunc(heaviest[:types], func(a, b int) int { return compareRatio(load[b], load[a]) })
-	s := standing{class: content}
+	s := &c.standing
+	s.class, s.count = content, int32(types)
 	if dominant := heaviest[0]; c.used[dominant] < c.min[dominant] {
 		s.class = needy
 	}
@@ -83,7 +88,6 @@ func (c *contender) byDominantResource(cluster *vector, types int) standing {
 			s.ratios[place] = ratio(load[i], float64(c.weight))
 		}
 	}
-	return s
 }
 
 // compareRatio takes NaN as a tie.
@@ -105,9 +109,9 @@ type member interface {
 func byStanding[M member](first, second M) int {
 	a, b := &first.base().standing, &second.base().standing
 	if a.class != b.class {
-		return a.class - b.class
+		return int(a.class - b.class)
 	}
-	for i := range a.ratios {
+	for i := range a.count {
 		if order := compareRatio(a.ratios[i], b.ratios[i]); order != 0 {
 			return order
 		}
@@ -121,22 +125,4 @@ func byStart[M member](first, second M) int {
 		return cmp.Compare(a.startMs, b.startMs)
 	}
 	return strings.Compare(a.name, b.name)
-}
-
-func insertSorted[M member](list []M, m M, compare func(M, M) int) []M {
-	at, _ := slices.BinarySearchFunc(list, m, compare)
-	return slices.Insert(list, at, m)
-}
-
-// removeSorted searches in full when ties of NaN have kept the list from being in one strict order.
-func removeSorted[M member](list []M, m M, compare func(M, M) int) []M {
-	at, found := slices.BinarySearchFunc(list, m, compare)
-	if !found || list[at] != m {
-		at = slices.Index(list, m)
-	}
-	if at == 0 {
-		clear(list[:1])
-		return list[1:]
-	}
-	return slices.Delete(list, at, at+1)
 }

@@ -243,7 +243,7 @@ func (t *Tree) attach(q *Queue) {
 }
 
 func (t *Tree) remove(q *Queue) {
-	q.parent.children = removeSorted(q.parent.children, q, byStart)
+	q.parent.children = slices.DeleteFunc(q.parent.children, func(child *Queue) bool { return child == q })
 	q.walk(func(gone *Queue) bool {
 		delete(t.queues, gone.name)
 		return true

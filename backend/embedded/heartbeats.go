@@ -1,0 +1,69 @@
+package embedded
+
+import (
+	"math"
+	"slices"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/fairshare"
+)
+
+// launchBatch is how many containers are placed before their applications are told. The scheduler visits applications in
+// no order of memory, so telling each at once would wait out every cache miss in turn; in a batch they overlap.
+const launchBatch = 256
+
+// placement is a container that its node holds, and its application does not know of yet.
+type placement struct {
+	fairshare.Grant
+	node *node
+}
+
+// heartbeats has the running nodes report in turn, each for one container at a time, until each has been declined once.
+// It reports whether anything was placed, since a master that starts asks for more.
+func (c *cluster) heartbeats() (placed bool) {
+	batch := make([]placement, 0, launchBatch)
+	declined := func(n *node) bool {
+		grant, given := c.tree.Assign(n.size.minus(n.used).resource())
+		if !given {
+			return true
+		}
+		n.hold(size{grant.MemoryMb, grant.Vcores}, 1)
+		if batch = append(batch, placement{grant, n}); len(batch) == launchBatch {
+			c.launch(batch)
+			batch = batch[:0]
+		}
+		return false
+	}
+	var takers []*node
+	first := c.random.IntN(max(len(c.nodes), 1))
+	for i := range c.nodes {
+		if n := &c.nodes[(first+i)%len(c.nodes)]; n.state == api.NodeRunning && !declined(n) {
+			takers, placed = append(takers, n), true
+		}
+	}
+	for len(takers) > 0 {
+		takers = slices.DeleteFunc(takers, declined)
+	}
+	c.launch(batch)
+	return placed
+}
+
+func (c *cluster) launch(batch []placement) {
+	var owners [launchBatch]*app
+	for i := range batch {
+		owners[i] = c.scheduled[batch[i].App]
+	}
+	for i, p := range batch {
+		a := owners[i]
+		if p.Master {
+			a.master = p.node
+			a.done, a.headStart = a.done+int64(a.headStart*float64(a.work)), 0
+			continue
+		}
+		until := math.MaxInt
+		if a.work > 0 {
+			until = c.ticks + shortestTask + c.random.IntN(longestTask-shortestTask+1)
+		}
+		a.tasks = append(a.tasks, task{node: p.node, until: until})
+	}
+}
