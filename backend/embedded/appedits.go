@@ -63,7 +63,7 @@ func (c *cluster) addAppEdit(edit *stored.AppEdit, wall time.Time) {
 	c.followAppEdit(edit)
 }
 
-// settle does the part of addAppEdit whose cost grows with the cluster, once for any number of kills in a row.
+// settle does the part of addAppEdit whose cost grows with the cluster, once for any number of kills and moves in a row.
 func (c *cluster) settle() {
 	if c.unsettled {
 		c.unsettled = false

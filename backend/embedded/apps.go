@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"sync"
 
 	"yarndeck/backend/allocfile"
 	"yarndeck/backend/api"
@@ -208,21 +207,7 @@ func (a *app) wants() *api.Wants {
 	return &api.Wants{Requests: []*api.ContainerRequest{{Size: container.resource(), Containers: int64(count)}}}
 }
 
-// atLimit returns a test of whether a user runs as many applications as allowed. It counts when it is first asked.
-func (c *cluster) atLimit() func(user string) bool {
-	running := sync.OnceValue(func() map[string]int64 {
-		counts := map[string]int64{}
-		for _, a := range c.apps {
-			if a.live.Runnable() {
-				counts[a.user]++
-			}
-		}
-		return counts
-	})
-	return func(user string) bool { return running()[user] >= c.allocations.file.Config.MaxAppsOf(user) }
-}
-
-func (a *app) row(atLimit func(user string) bool) *api.App {
+func (a *app) row() *api.App {
 	row := &api.App{
 		Id: a.id, Name: a.name(), User: a.user, Type: a.kind, Priority: new(int32),
 		StartedMs: a.submitted.UnixMilli(),
@@ -243,7 +228,7 @@ func (a *app) row(atLimit func(user string) bool) *api.App {
 		row.State = api.AppRunning
 	case a.live.Runnable():
 		row.Diagnostics = "Waiting for a container for its master."
-	case atLimit(a.user):
+	case a.live.UserAtLimit():
 		row.Diagnostics = `Not yet activated. The user "` + a.user + `" runs as many applications as allowed.`
 	default:
 		row.Diagnostics = `Not yet activated. The queue "` + row.Queue + `", or one above it, runs as many applications as allowed.`

@@ -1,8 +1,8 @@
 package embedded
 
 import (
+	"fmt"
 	"runtime"
-	"strconv"
 	"testing"
 
 	"yarndeck/backend/federation"
@@ -43,19 +43,24 @@ func BenchmarkStep(b *testing.B) {
 	})
 }
 
-// BenchmarkKills kills every application and reads it back, as a change does. The time for each should not grow.
-func BenchmarkKills(b *testing.B) {
-	for _, count := range []int{1000, 5000} {
-		b.Run(strconv.Itoa(count), func(b *testing.B) {
-			for b.Loop() {
-				w := newWorld(b, must(Generate("1,1000,100,"+strconv.Itoa(count))))
-				only := w.open().members[0]
-				for _, a := range must(only.Apps(b.Context(), federation.UnfinishedApps)) {
-					w.ok(only.KillApp(b.Context(), a.Id))
-					must(only.App(b.Context(), a.Id))
+// BenchmarkAppEdits kills or moves every application and reads it back, as a change does. The time for each should not grow.
+func BenchmarkAppEdits(b *testing.B) {
+	for verb, edit := range map[string]func(m *member, id string) error{
+		"kill": func(m *member, id string) error { return m.KillApp(b.Context(), id) },
+		"move": func(m *member, id string) error { return m.MoveApp(b.Context(), id, "root.video") },
+	} {
+		for _, count := range []int{1000, 5000} {
+			b.Run(fmt.Sprintf("%s/%d", verb, count), func(b *testing.B) {
+				for b.Loop() {
+					w := newWorld(b, must(Generate(fmt.Sprintf("1,%d,100,%[1]d", count))))
+					only := w.open().members[0]
+					for _, a := range must(only.Apps(b.Context(), federation.UnfinishedApps)) {
+						w.ok(edit(only, a.Id))
+						must(only.App(b.Context(), a.Id))
+					}
 				}
-			}
-			b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*count), "µs/kill")
-		})
+				b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*count), "µs/edit")
+			})
+		}
 	}
 }

@@ -33,7 +33,7 @@ type cluster struct {
 
 	// edits are those in force, and the ledger's own. They are replaced, or added to with the ledger locked too.
 	edits *stored.Edits
-	// unsettled is set while apps may hold some that were killed, whose room has not been given out.
+	// unsettled is set while apps may hold some that were killed, and the room freed by kills and moves is not given out.
 	unsettled   bool
 	allocations allocations
 	tree        *fairshare.Tree

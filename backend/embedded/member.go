@@ -107,9 +107,9 @@ func (m *member) Nodes(ctx context.Context) ([]*api.Node, error) {
 
 func (m *member) Apps(ctx context.Context, which federation.AppSet) ([]*api.App, error) {
 	return read(ctx, m, func(c *cluster) []*api.App {
-		rows, atLimit := make([]*api.App, 0, len(c.apps)), c.atLimit()
+		rows := make([]*api.App, 0, len(c.apps))
 		for _, a := range c.apps {
-			row := a.row(atLimit)
+			row := a.row()
 			if which == federation.WantingApps {
 				row.Wants = a.wants()
 			}
@@ -117,7 +117,7 @@ func (m *member) Apps(ctx context.Context, which federation.AppSet) ([]*api.App,
 		}
 		if which == federation.AllApps {
 			for _, a := range c.history {
-				rows = append(rows, a.row(atLimit))
+				rows = append(rows, a.row())
 			}
 		}
 		return rows

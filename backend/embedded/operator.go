@@ -12,16 +12,13 @@ import (
 	"yarndeck/backend/fairshare"
 )
 
+// App does not wait for the scheduler to give out the room that a kill or a move has freed, since each of those is read back.
 func (m *member) App(ctx context.Context, id string) (*api.App, error) {
 	return glance(ctx, m, func(c *cluster) *api.App {
-		a := c.findApp(id)
-		if a == nil {
-			return nil
+		if a := c.findApp(id); a != nil {
+			return a.row()
 		}
-		if a.live != nil {
-			c.settle()
-		}
-		return a.row(c.atLimit())
+		return nil
 	})
 }
 
@@ -74,42 +71,15 @@ func (m *member) KillApp(ctx context.Context, id string) error {
 
 func (m *member) MoveApp(ctx context.Context, id, queue string) error {
 	return m.editApp(ctx, func(c *cluster) (*stored.AppEdit, error) {
-		c.settle()
 		a, err := c.unfinishedApp(id)
 		if err != nil {
 			return nil, err
 		}
-		target := c.tree.Queue(queue)
-		if target == nil {
-			return nil, fmt.Errorf("there is no queue %.200q", queue)
+		if err := a.live.CheckMove(queue); err != nil {
+			return nil, errors.New(api.CleanText(err.Error()))
 		}
-		return c.editOf(a, target.Path()), c.checkMove(a, target)
+		return c.editOf(a, fairshare.FullPath(queue)), nil
 	})
-}
-
-// checkMove applies the limits of the target, and of those above it that do not hold the application already.
-func (c *cluster) checkMove(a *app, target *fairshare.Queue) error {
-	if !target.Leaf() {
-		return fmt.Errorf("%s is not a leaf queue", api.CleanText(target.Path()))
-	}
-	gaining := map[string]bool{}
-	for path := target.Path(); path != ""; path, _ = fairshare.SplitPath(path) {
-		gaining[path] = true
-	}
-	for path := a.live.Queue().Path(); path != ""; path, _ = fairshare.SplitPath(path) {
-		gaining[path] = false
-	}
-	held := a.live.Used()
-	for _, q := range c.tree.Rows() {
-		switch {
-		case !gaining[q.Path]:
-		case q.GetRunnableApps() >= q.GetMaxApps():
-			return fmt.Errorf("%s already runs its limit of %s", api.CleanText(q.Path), api.Count(q.GetMaxApps(), "application"))
-		case q.Used.MemoryMb+held.MemoryMb > q.ConfiguredMax.GetMemoryMb() || q.Used.Vcores+held.Vcores > q.ConfiguredMax.GetVcores():
-			return fmt.Errorf("%s would take %s over its maximum", a.id, api.CleanText(q.Path))
-		}
-	}
-	return nil
 }
 
 // ResizeNode leaves containers running on a node that they no longer fit. A draining node's size goes on following what

@@ -239,3 +239,28 @@ func TestALiveWarmUpEndsNowWithTheSameApplications(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestMovesInARowWaitForOneRoundOfTheScheduler(t *testing.T) {
+	w, ctx := newWorld(t, must(Generate("1,20,5,200"))), t.Context()
+	only := w.open().members[0]
+	apps, rounds := must(only.Apps(ctx, federation.UnfinishedApps)), 0
+	for _, a := range apps {
+		w.ok(only.MoveApp(ctx, a.Id, "ads"))
+		if got := must(only.App(ctx, a.Id)); got.Queue != "root.ads" {
+			t.Fatalf("got %v", got)
+		}
+		if !only.cluster.unsettled {
+			rounds++
+		}
+	}
+	// The scheduler also runs whenever the record has doubled, and is written whole.
+	if rounds > 10 {
+		t.Errorf("the scheduler ran %d times for %d moves", rounds, len(apps))
+	}
+	for _, m := range []*member{only, w.open().members[0]} {
+		v := look(t, m)
+		if w.ok(v.disagreement()); v.queue("root.ads").GetRunnableApps() != int64(len(apps)) {
+			t.Errorf("got %v", v.queue("root.ads"))
+		}
+	}
+}

@@ -92,6 +92,9 @@ func (a *App) Queue() *Queue { return a.queue }
 // Runnable reports whether the running-application limits let it be given containers.
 func (a *App) Runnable() bool { return a.heldAt == nil }
 
+// UserAtLimit reports whether the application's user runs as many applications as allowed.
+func (a *App) UserAtLimit() bool { return !a.slots.open() }
+
 // Used is what the application holds, with its master.
 func (a *App) Used() *api.Resource { return a.tree.types.resource(&a.used) }
 
@@ -153,11 +156,15 @@ func (a *App) Finish() {
 	a.tree.vacated(a.leave(), a.slots)
 }
 
-// Move takes the application and its containers to another leaf that exists, unless that would break a limit there.
-func (a *App) Move(path string) error {
+// CheckMove says why the application may not move to a queue. The target must be a leaf that exists, and the limits that
+// apply are its own and those of the queues above it that do not hold the application already.
+func (a *App) CheckMove(path string) error {
 	target := a.tree.Queue(path)
-	if target == nil || !target.leaf {
-		return fmt.Errorf("%s is not a leaf queue that exists", FullPath(path))
+	if target == nil {
+		return fmt.Errorf("there is no queue %.200q", path)
+	}
+	if !target.leaf {
+		return fmt.Errorf("%s is not a leaf queue", target.name)
 	}
 	for q := target; !q.contains(a.queue); q = q.parent {
 		if !q.slots.open() {
@@ -167,9 +174,17 @@ func (a *App) Move(path string) error {
 			return fmt.Errorf("%s would take %s over its maximum", a.name, q.name)
 		}
 	}
+	return nil
+}
+
+// Move takes the application and its containers to another leaf, unless CheckMove refuses.
+func (a *App) Move(path string) error {
+	if err := a.CheckMove(path); err != nil {
+		return err
+	}
 	wasRunnable := a.Runnable()
 	source := a.leave()
-	a.join(target)
+	a.join(a.tree.Queue(path))
 	if wasRunnable {
 		a.run()
 	} else {

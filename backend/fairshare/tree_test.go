@@ -178,7 +178,7 @@ func TestRefusalsNameTheCauseAndCreateNothing(t *testing.T) {
 	for want, err := range map[string]error{
 		"already submitted": submit("1", "u", "a"), "root is not a leaf": submit("2", "u", "root"),
 		"root.a is a leaf": submit("2", "u", "a.b"), "may not submit": submit("2", "eve", "new"),
-		"root.dry is 0": submit("2", "u", "dry"), "its limit": app.Move("full"), "that exists": app.Move("new"),
+		"root.dry is 0": submit("2", "u", "dry"), "its limit": app.Move("full"), "there is no queue": app.Move("new"),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
