@@ -20,7 +20,9 @@ type link struct {
 
 	mu        sync.Mutex
 	condition api.Condition
-	// changed is closed and replaced whenever the condition is set.
+	// fault is set once the simulation has panicked. Its state cannot be trusted after that, so no condition revives it.
+	fault error
+	// changed is closed and replaced whenever the condition or the fault is set.
 	changed chan struct{}
 }
 
@@ -35,16 +37,31 @@ func (l *link) set(condition api.Condition) {
 	l.condition, l.changed = condition, make(chan struct{})
 }
 
-func (l *link) get() (api.Condition, <-chan struct{}) {
+// fail makes every call from now on fail with the first fault.
+func (l *link) fail(fault error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.condition, l.changed
+	if l.fault == nil {
+		close(l.changed)
+		l.fault, l.changed = federation.Unreachable(errors.New("the simulation was stopped by "+fault.Error())), make(chan struct{})
+	}
+}
+
+func (l *link) get() (condition api.Condition, changed <-chan struct{}, fault error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.condition, l.changed, l.fault
+}
+
+func (l *link) failed() bool {
+	_, _, fault := l.get()
+	return fault != nil
 }
 
 // answers reports whether the ResourceManager is at work.
 func (l *link) answers() bool {
-	condition, _ := l.get()
-	return condition == api.Condition_CONDITION_WELL || condition == api.Condition_CONDITION_SLOW
+	condition, _, fault := l.get()
+	return fault == nil && (condition == api.Condition_CONDITION_WELL || condition == api.Condition_CONDITION_SLOW)
 }
 
 // reach returns nil when a call has got through. As with a stopped process, a call to a frozen sub-cluster goes on when
@@ -54,9 +71,11 @@ func (l *link) reach(ctx context.Context) error {
 		return federation.Unreachable(err)
 	}
 	for {
-		condition, changed := l.get()
+		condition, changed, fault := l.get()
 		var arrived <-chan time.Time
 		switch {
+		case fault != nil:
+			return fault
 		case condition == api.Condition_CONDITION_DEAD:
 			return federation.Unreachable(errors.New("connection refused"))
 		case condition == api.Condition_CONDITION_FROZEN:
@@ -94,8 +113,12 @@ func call[T any](ctx context.Context, l *link, work func() (T, error)) (T, error
 	}
 	done := make(chan reply, 1)
 	go func() {
-		result, err := work()
-		done <- reply{result, err}
+		var r reply
+		r.err = federation.Contain(func() (err error) {
+			r.result, err = work()
+			return err
+		})
+		done <- r
 	}()
 	select {
 	case r := <-done:

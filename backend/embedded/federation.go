@@ -100,8 +100,21 @@ func (f *Federation) warmUp(length time.Duration, live bool) {
 	}
 }
 
-// Step runs one tick. A frozen or dead sub-cluster stands still, and new applications go to the others.
+// Step runs one tick. A frozen or dead sub-cluster stands still, and new applications go to the others. A panic fails the
+// sub-cluster that it happened in for good, or all of them if it was the router's.
 func (f *Federation) Step() {
+	fault := federation.Contain(func() error {
+		f.stepNow()
+		return nil
+	})
+	if fault != nil {
+		for _, m := range f.members {
+			m.link.fail(fault)
+		}
+	}
+}
+
+func (f *Federation) stepNow() {
 	_ = f.policies.follow() // the last policies stay in force, and Policies reports the fault
 	f.stepping.Lock()
 	defer f.stepping.Unlock()
@@ -125,12 +138,18 @@ func (f *Federation) step(at moment, working func(index int) bool) {
 	}
 }
 
+// inParallel leaves out the members that have failed, and fails one whose work panics.
 func (f *Federation) inParallel(work func(index int, m *member)) {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for i, m := range f.members {
+		if m.link.failed() {
+			continue
+		}
 		group.Go(func() error {
-			work(i, m)
+			if fault := federation.Contain(func() error { work(i, m); return nil }); fault != nil {
+				m.link.fail(fault)
+			}
 			return nil
 		})
 	}

@@ -223,3 +223,45 @@ func TestReadsAndEditsDuringTicks(t *testing.T) {
 	group.Wait()
 	w.checkSums(f)
 }
+
+func TestAPanicInATickFailsWhatItStopped(t *testing.T) {
+	for name, c := range map[string]struct {
+		spoil  func(*Federation)
+		site   string
+		failed []string
+	}{
+		"a sub-cluster": {func(f *Federation) { f.named("west").cluster.edits = nil }, "cluster.go", []string{"west"}},
+		"the router":    {func(f *Federation) { f.router.scenario = nil }, ".go:", []string{"east", "west", "north"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				f := must(Open(Builtin(), Options{}))
+				before := f.named("east").cluster.ticks
+				c.spoil(f)
+				ctx, cancel := context.WithTimeout(t.Context(), 3500*time.Millisecond)
+				defer cancel()
+				f.Run(ctx)
+				for _, m := range f.members {
+					must(0, f.SetCondition(m.spec.id, api.Condition_CONDITION_WELL))
+					_, err := m.Status(t.Context())
+					if slices.Contains(c.failed, m.spec.id) {
+						wantError(t, err, "the simulation was stopped by a fault in yarndeck", c.site, "nil pointer")
+						if err := m.KillApp(t.Context(), "any"); !errors.Is(err, federation.ErrUnreachable) || errors.Is(err, federation.ErrUnanswered) {
+							t.Errorf("a kill on %s may have been received: %v", m.spec.id, err)
+						}
+					} else if err != nil || m.cluster.ticks != before+3 {
+						t.Errorf("%s ran %d ticks, and says %v", m.spec.id, m.cluster.ticks-before, err)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestAPanicInACallFailsTheCall(t *testing.T) {
+	west := must(Open(Builtin(), Options{})).named("west")
+	west.cluster.tree = nil
+	_, err := west.Queues(t.Context())
+	wantError(t, err, "a fault in yarndeck", "rows.go")
+	must(west.Status(t.Context()))
+}
