@@ -8,6 +8,7 @@ import (
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
+	"yarndeck/backend/store"
 )
 
 // Apply implements api.DeckServer.
@@ -44,10 +45,10 @@ func (s *Service) apply(ctx context.Context, asked *api.ApplyRequest, publish fu
 	if err != nil {
 		return err
 	}
-	independent := request.kind.traits().independent
+	trail, independent := s.trail(ctx), request.kind.traits().independent
 	if !independent {
 		// From the plan to the read-back, so that two edits of one value, or two equal bookings, do not interleave.
-		unlock, err := s.options.Trail.Lock(ctx)
+		unlock, err := trail.Lock(ctx)
 		if err != nil {
 			return err
 		}
@@ -68,14 +69,14 @@ func (s *Service) apply(ctx context.Context, asked *api.ApplyRequest, publish fu
 
 	report := plan.report()
 	if plan.forbidden() || !slices.ContainsFunc(plan.steps, (*step).planned) {
-		s.recordOrWarn(report)
-	} else if err := s.audit.record(report); err != nil {
+		recordOrWarn(trail, report)
+	} else if err := record(trail, report); err != nil {
 		plan.forbid("audit", err.Error())
 		report = plan.report()
 	} else {
 		publish(report)
 		plan.carryOut(ctx, report, publish)
-		s.recordOrWarn(sortOutcomes(report))
+		recordOrWarn(trail, sortOutcomes(report))
 	}
 	publish(report)
 	return nil
@@ -96,8 +97,8 @@ func (s *Service) requestOf(ctx context.Context, asked *api.ApplyRequest) (*requ
 }
 
 // recordOrWarn is for a report whose loss must not hide what it says.
-func (s *Service) recordOrWarn(report *api.Report) {
-	if err := s.audit.record(report); err != nil {
+func recordOrWarn(trail *store.Trail, report *api.Report) {
+	if err := record(trail, report); err != nil {
 		report.Warnings = append(report.Warnings, api.CleanText(err.Error()))
 	}
 }

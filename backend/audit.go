@@ -1,6 +1,8 @@
 package backend
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -11,37 +13,102 @@ import (
 	"yarndeck/backend/store"
 )
 
-// auditLog is the audit trail, read again only when some process has added to it.
-type auditLog struct {
-	trail *store.Trail
+// noOutcome is the message of an outcome in a recorded intent.
+const noOutcome = "no outcome has been recorded"
 
-	mu       sync.Mutex
-	revision uint64
-	entries  []*api.Report
+// auditLog is the audit trail as it is listed. It reads only what some process has recorded since it last looked.
+type auditLog struct {
+	mu    sync.Mutex
+	trail *store.Trail
+	// identified is set once the cluster has been asked who it is.
+	identified bool
+	revision   uint64
+	// entries is newest first, and is replaced, never changed; edition counts the times.
+	entries []*api.Report
+	edition uint64
+	// intents are the ids of the entries that lack an outcome, which are the only ones to be recorded again.
+	intents []uint64
 }
 
-// all returns every entry, newest first.
+// all returns every entry, newest first, and a number that changes when they do.
 func (a *auditLog) all() ([]*api.Report, uint64, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	if !a.identified && a.trail.MayGain() {
+		a.follow(a.trail.Identified(context.Background()))
+	}
 	revision, err := a.trail.Revision()
-	if err != nil || revision == a.revision {
-		return a.entries, a.revision, err
+	if err == nil && revision != a.revision {
+		if err = a.catchUp(); err == nil {
+			a.revision = revision
+		}
 	}
-	var entries []*api.Report
-	err = a.trail.Walk(func(entry *api.Report) bool {
-		entries = append(entries, withFollowUps(entry))
-		return true
-	})
-	if err == nil {
-		a.entries, a.revision = entries, revision
-	}
-	return a.entries, a.revision, err
+	return a.entries, a.edition, err
 }
 
-// find returns the newest entry that matches, or nil.
-func (a *auditLog) find(matches func(*api.Report) bool) (found *api.Report, err error) {
-	err = a.trail.Walk(func(entry *api.Report) bool {
+// trail returns the trail of the cluster that the target leads to now, which is also the one to be listed from now on.
+func (s *Service) trail(ctx context.Context) *store.Trail {
+	trail := s.options.Trail.Identified(ctx)
+	if trail.Confirmed() {
+		s.audit.mu.Lock()
+		defer s.audit.mu.Unlock()
+		s.audit.follow(trail)
+	}
+	return trail
+}
+
+func (a *auditLog) follow(trail *store.Trail) {
+	if !trail.Same(a.trail) {
+		a.revision, a.entries, a.intents = 0, nil, nil
+		a.edition++
+	}
+	a.trail, a.identified = trail, true
+}
+
+// catchUp reads back to the newest entry that is known. A store that has been replaced lacks it, and so is read whole.
+func (a *auditLog) catchUp() error {
+	var fresh, known []*api.Report
+	var intents []uint64
+	take := func(entry *api.Report) *api.Report {
+		if slices.ContainsFunc(entry.Outcomes, func(o *api.Outcome) bool { return o.Message == noOutcome }) {
+			intents = append(intents, entry.Id)
+		}
+		return withFollowUps(entry)
+	}
+	err := a.trail.Walk(func(entry *api.Report) bool {
+		if len(a.entries) > 0 && entry.Id == a.entries[0].Id && entry.TimeMs == a.entries[0].TimeMs {
+			known = a.entries
+			return false
+		}
+		fresh = append(fresh, take(entry))
+		return true
+	})
+	if err != nil {
+		return err
+	}
+	entries := slices.Concat(fresh, known)
+	for _, id := range a.intents {
+		at, kept := slices.BinarySearchFunc(known, id, func(entry *api.Report, id uint64) int { return cmp.Compare(id, entry.Id) })
+		if !kept {
+			continue
+		}
+		entry, err := a.trail.Entry(id)
+		if err != nil {
+			return err
+		}
+		entries[len(fresh)+at] = take(cmp.Or(entry, proto.CloneOf(known[at])))
+	}
+	a.entries, a.intents = entries, intents
+	a.edition++
+	return nil
+}
+
+// findEntry returns the entry with an id or, for 0, the newest that matches; or else nil.
+func findEntry(trail *store.Trail, id uint64, matches func(*api.Report) bool) (found *api.Report, err error) {
+	if id != 0 {
+		return trail.Entry(id)
+	}
+	err = trail.Walk(func(entry *api.Report) bool {
 		if matches(withFollowUps(entry)) {
 			found = entry
 		}
@@ -52,18 +119,18 @@ func (a *auditLog) find(matches func(*api.Report) bool) (found *api.Report, err 
 
 // record stores a report that its caller still owns, and gives it its id. An outcome that is still awaited is stored as
 // unknown, which is the truth if this process never stores the report again.
-func (a *auditLog) record(report *api.Report) error {
+func record(trail *store.Trail, report *api.Report) error {
 	entry := copyReport(report)
 	entry.PlanToken = ""
 	for i, outcome := range entry.Outcomes {
 		stored := proto.CloneOf(outcome)
 		stored.LabelImpact, stored.ReservationCheck, stored.RoutingShift = nil, nil, nil
 		if stored.Result == api.Result_RESULT_PLANNED {
-			stored.Result, stored.Message = api.Result_RESULT_UNKNOWN, "no outcome has been recorded"
+			stored.Result, stored.Message = api.Result_RESULT_UNKNOWN, noOutcome
 		}
 		entry.Outcomes[i] = stored
 	}
-	id, err := a.trail.Record(entry)
+	id, err := trail.Record(entry)
 	if err != nil {
 		return fmt.Errorf("cannot write the audit trail: %w", err)
 	}

@@ -51,7 +51,7 @@ func (s *Service) Plan(ctx context.Context, asked *api.PlanRequest) (*api.Report
 		}
 		report.PlanToken = s.previews.keep(plan)
 	default:
-		s.recordOrWarn(report)
+		recordOrWarn(s.trail(ctx), report)
 	}
 	return withFollowUps(report), nil
 }

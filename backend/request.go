@@ -47,7 +47,7 @@ func (s *Service) resolve(ctx context.Context, change *api.Change, caller *Calle
 
 func (s *Service) resolveRetry(ctx context.Context, change *api.Change, caller *Caller) (*request, error) {
 	actor := s.actor(caller)
-	entry, err := s.entryFor(change.GetRetry(), "retry", func(entry *api.Report) bool { return entry.Actor == actor })
+	entry, err := s.entryFor(ctx, change.GetRetry(), "retry", func(entry *api.Report) bool { return entry.Actor == actor })
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func (s *Service) resolveRetry(ctx context.Context, change *api.Change, caller *
 
 func (s *Service) resolveUndo(ctx context.Context, change *api.Change, caller *Caller) (*request, error) {
 	actor := s.actor(caller)
-	entry, err := s.entryFor(change.GetUndo(), "undo", func(entry *api.Report) bool { return entry.Actor == actor && entry.Undoable })
+	entry, err := s.entryFor(ctx, change.GetUndo(), "undo", func(entry *api.Report) bool { return entry.Actor == actor && entry.Undoable })
 	if err != nil {
 		return nil, err
 	}
@@ -99,10 +99,13 @@ func (s *Service) resolveUndo(ctx context.Context, change *api.Change, caller *C
 }
 
 // entryFor finds the audit entry that a follow-up means, and writes its id into the follow-up.
-func (s *Service) entryFor(followUp *api.FollowUp, verb string, byDefault func(*api.Report) bool) (*api.Report, error) {
-	entry, err := s.audit.find(func(entry *api.Report) bool {
-		return entry.Id == followUp.Id || followUp.Id == 0 && byDefault(entry)
-	})
+func (s *Service) entryFor(ctx context.Context, followUp *api.FollowUp, verb string, byDefault func(*api.Report) bool) (*api.Report, error) {
+	trail := s.trail(ctx)
+	entry, err := findEntry(trail, followUp.Id, byDefault)
+	var own, shared bool
+	if entry != nil {
+		own, shared, err = trail.Holds(entry.Id)
+	}
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the audit trail: %w", err)
@@ -110,9 +113,31 @@ func (s *Service) entryFor(followUp *api.FollowUp, verb string, byDefault func(*
 		return nil, fmt.Errorf("you have no change on %s to %s", s.options.Target, verb)
 	case entry == nil:
 		return nil, fmt.Errorf("the audit trail of %s has no change %d", s.options.Target, followUp.Id)
+	case !own && !trail.Confirmed():
+		return nil, fmt.Errorf("change %d was made through another address, and %s does not answer, so it may be another cluster", entry.Id, s.options.Target)
 	}
 	followUp.Id = entry.Id
-	return entry, nil
+	if shared && trail.Confirmed() {
+		err = s.rename(ctx, entry)
+	}
+	return entry, err
+}
+
+// rename has a shared entry call its cluster, which is the target's only member, by the name that it has here.
+func (s *Service) rename(ctx context.Context, entry *api.Report) error {
+	members, err := s.federation.Select(ctx, nil)
+	if err != nil {
+		return err
+	}
+	// Any read makes a member tell its name. If it fails, the plan's own will say why.
+	name := members[0].Fresh(ctx, federation.NeedStatus).ID
+	for _, outcome := range entry.Outcomes {
+		outcome.SubCluster = name
+	}
+	if len(entry.Change.GetSubClusters()) > 0 {
+		entry.Change.SubClusters = []string{name}
+	}
+	return nil
 }
 
 // outcomesOn returns an entry's outcomes on the named sub-clusters, or all of them for no names. One that was silent at the

@@ -1,7 +1,9 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 
 	bolt "go.etcd.io/bbolt"
@@ -18,6 +20,12 @@ var auditBucket = []byte("audit")
 type Trail struct {
 	store  *Store
 	target []byte
+	// identify is nil for a trail that is never shared.
+	identify Identifier
+	// cluster, if not empty, is the identity under which the entries that other targets made are seen and new ones are
+	// shared. Unless it is confirmed, it is only what the target last led to.
+	cluster   []byte
+	confirmed bool
 }
 
 // Trail returns the audit trail kept under a target's key, which may not be empty.
@@ -43,43 +51,93 @@ func (t *Trail) Record(report *api.Report) (uint64, error) {
 		if _, err := entries.NextSequence(); err != nil {
 			return err
 		}
-		return entries.Put(binary.BigEndian.AppendUint64(nil, id), data)
+		return errors.Join(entries.Put(keyOf(id), data), t.share(tx, id, report))
 	})
 	return id, err
 }
 
+func keyOf(id uint64) []byte { return binary.BigEndian.AppendUint64(nil, id) }
+
 // Revision is a number that every Record raises, in this process or another.
 func (t *Trail) Revision() (revision uint64, err error) {
-	err = t.read(func(entries *bolt.Bucket) error {
-		revision = entries.Sequence()
+	err = t.store.view(func(tx *bolt.Tx) error {
+		for _, bucket := range []*bolt.Bucket{t.own(tx), t.shared(tx)} {
+			if bucket != nil {
+				revision += bucket.Sequence()
+			}
+		}
 		return nil
 	})
 	return revision, err
 }
 
+func (t *Trail) own(tx *bolt.Tx) *bolt.Bucket { return nested(tx, auditBucket, t.target) }
+
 // Walk visits the entries, newest first, for as long as visit returns true. The store is locked meanwhile.
 func (t *Trail) Walk(visit func(*api.Report) bool) error {
-	return t.read(func(entries *bolt.Bucket) error {
-		cursor := entries.Cursor()
-		for key, data := cursor.Last(); key != nil; key, data = cursor.Prev() {
-			report := &api.Report{}
-			if err := proto.Unmarshal(data, report); err != nil {
-				return t.store.damaged(fmt.Errorf("audit entry %x: %w", key, err))
+	return t.store.view(func(tx *bolt.Tx) error {
+		own, shared := newestIn(t.own(tx)), newestIn(t.shared(tx))
+		for own.key != nil || shared.key != nil {
+			key, data := own.key, own.value
+			order := bytes.Compare(own.key, shared.key)
+			if order < 0 {
+				key, data = shared.key, madeBy(tx, shared.value, shared.key)
+			} else {
+				own.back()
 			}
-			report.Id = binary.BigEndian.Uint64(key)
-			if !visit(report) {
-				break
+			if order <= 0 {
+				shared.back()
+			}
+			if report, err := t.decode(key, data); err != nil || !visit(report) {
+				return err
 			}
 		}
 		return nil
 	})
 }
 
-func (t *Trail) read(read func(*bolt.Bucket) error) error {
-	return t.store.view(func(tx *bolt.Tx) error {
-		if entries := nested(tx, auditBucket, t.target); entries != nil {
-			return read(entries)
+// Entry returns the entry with this id, or nil.
+func (t *Trail) Entry(id uint64) (report *api.Report, err error) {
+	err = t.store.view(func(tx *bolt.Tx) (err error) {
+		key := keyOf(id)
+		if data := valueIn(t.own(tx), key); data != nil {
+			report, err = t.decode(key, data)
+		} else if maker := valueIn(t.shared(tx), key); maker != nil {
+			report, err = t.decode(key, madeBy(tx, maker, key))
 		}
-		return nil
+		return err
 	})
+	return report, err
 }
+
+func madeBy(tx *bolt.Tx, target, key []byte) []byte {
+	return valueIn(nested(tx, auditBucket, target), key)
+}
+
+func (t *Trail) decode(key, data []byte) (*api.Report, error) {
+	report := &api.Report{}
+	if data == nil {
+		return nil, t.store.damaged(fmt.Errorf("audit entry %x is missing", key))
+	}
+	if err := proto.Unmarshal(data, report); err != nil {
+		return nil, t.store.damaged(fmt.Errorf("audit entry %x: %w", key, err))
+	}
+	report.Id = binary.BigEndian.Uint64(key)
+	return report, nil
+}
+
+// place is a position in a bucket. Its key is nil once it has passed the oldest.
+type place struct {
+	cursor     *bolt.Cursor
+	key, value []byte
+}
+
+func newestIn(bucket *bolt.Bucket) (p place) {
+	if bucket != nil {
+		p.cursor = bucket.Cursor()
+		p.key, p.value = p.cursor.Last()
+	}
+	return p
+}
+
+func (p *place) back() { p.key, p.value = p.cursor.Prev() }

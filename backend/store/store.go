@@ -177,6 +177,14 @@ func nested(tx *bolt.Tx, outer, inner []byte) *bolt.Bucket {
 	return nil
 }
 
+// valueIn takes a nil bucket for an empty one.
+func valueIn(bucket *bolt.Bucket, key []byte) []byte {
+	if bucket == nil {
+		return nil
+	}
+	return bucket.Get(key)
+}
+
 func createNested(tx *bolt.Tx, outer, inner []byte) (*bolt.Bucket, error) {
 	all, err := tx.CreateBucketIfNotExists(outer)
 	if err != nil {

@@ -63,7 +63,7 @@ func openConf(s *setting) (*opened, error) {
 	}
 	endpoint.ID = api.CleanText(s.site.ClusterID())
 	s.driver.Site = s.site.Resolved(peers)
-	made := openEndpoints([]yarn.Endpoint{endpoint}, s.driver)
+	made := s.openEndpoints([]yarn.Endpoint{endpoint})
 	made.flags = clusterFlags(s.Target)
 	return made, nil
 }

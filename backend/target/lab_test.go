@@ -94,3 +94,28 @@ func TestLabSecuredPairFromItsSiteFiles(t *testing.T) {
 	a.doctor(3, bySite, "east/connection", "refused")
 	a.doctor(1, "--context prod", "east/rights,east/connection", "not an administrator", "yarn.admin.acl")
 }
+
+func TestLabPairHasOneTrailUnderEveryName(t *testing.T) {
+	l := lab.NewSecured(t, lab.Security{Pair: true})
+	a := newAccount(t)
+	maps.Copy(a.env, l.Env("admin"))
+	a.env["CURL_CA_BUNDLE"] = l.File("ca.pem")
+	first, second, bySite := "--rm one="+l.URL("east"), "--rm "+l.URL("north"), "--conf "+l.Conf("north")
+	a.run(0, first+" labels add arm -s one -y")
+	outcome, _ := a.run(0, second+" undo 1 -y")
+	a.holds(outcome, "east applied")
+	if labels, _ := a.run(0, first+" labels"); strings.Contains(labels, "arm") {
+		t.Errorf("the label is still there:\n%s", labels)
+	}
+
+	if err := l.Stop("east"); err != nil {
+		t.Fatal(err)
+	}
+	a.run(1, first+" labels add gpu -s one -y")
+	outcome, _ = a.run(0, bySite+" retry 3 -y --timeout 1m")
+	a.holds(outcome, "east applied")
+	for _, flags := range []string{first, second, bySite} {
+		trail, _ := a.run(0, flags+" audit")
+		a.holds(trail, "labels add arm", "undo 1", "labels add gpu", "retry 3")
+	}
+}

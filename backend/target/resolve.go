@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"yarndeck/backend"
 	"yarndeck/backend/allocfile"
 	"yarndeck/backend/api"
 	"yarndeck/backend/store"
@@ -116,7 +115,7 @@ func (s *setting) present(made *opened) {
 	case s.variable != "":
 		options.ReadOnlyReason = "only " + s.variable + " names this cluster; to change it, give " + api.ShellWords(flags...)
 	}
-	options.Timeout = cmp.Or(s.Timeout, backend.DefaultTimeout)
+	options.Timeout = s.Timeout
 }
 
 // clusterFlags are the flags that a context's target stands for.

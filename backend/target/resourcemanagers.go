@@ -17,15 +17,15 @@ func openResourceManagers(s *setting) (*opened, error) {
 	if err != nil {
 		return nil, &api.UsageError{Message: err.Error()}
 	}
-	return openEndpoints(endpoints, s.driver), nil
+	return s.openEndpoints(endpoints), nil
 }
 
-func openEndpoints(endpoints []yarn.Endpoint, options yarn.Options) *opened {
+func (s *setting) openEndpoints(endpoints []yarn.Endpoint) *opened {
 	var directory federation.Fixed
 	var drivers []*yarn.ResourceManager
 	var names, addresses, flags []string
 	for _, endpoint := range endpoints {
-		driver, peers := yarn.New(endpoint, options), peersOf(endpoint)
+		driver, peers := yarn.New(endpoint, s.driver), peersOf(endpoint)
 		address := strings.Join(peers, ",")
 		drivers, addresses = append(drivers, driver), append(addresses, peers...)
 		directory = append(directory, federation.Listing{ID: endpoint.ID, Address: address, SubCluster: driver})
@@ -36,7 +36,8 @@ func openEndpoints(endpoints []yarn.Endpoint, options yarn.Options) *opened {
 		flags = append(flags, "--rm", strings.ReplaceAll(address, "http://", ""))
 	}
 	slices.Sort(addresses)
-	return &opened{
+	connector := yarn.NewConnector(s.driver)
+	made := &opened{
 		options: backend.Options{Directory: directory, Target: briefly(names)},
 		trail:   "rm " + strings.Join(addresses, " "),
 		flags:   flags,
@@ -44,8 +45,13 @@ func openEndpoints(endpoints []yarn.Endpoint, options yarn.Options) *opened {
 			for _, driver := range drivers {
 				driver.Close()
 			}
+			connector.Close()
 		},
 	}
+	if named := newIdentifier(endpoints[0].URLs, connector, s.Timeout); named != nil && len(endpoints) == 1 {
+		made.identify = named.identify
+	}
+	return made
 }
 
 func parseEndpoints(typed []string) ([]yarn.Endpoint, error) {

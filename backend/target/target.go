@@ -26,8 +26,10 @@ type opened struct {
 	options backend.Options
 	// trail is the key of the target's audit trail. It must stay the same from release to release.
 	trail string
-	flags []string
-	close func()
+	// identify, if set, lets the trail be shared with other names of the same cluster.
+	identify store.Identifier
+	flags    []string
+	close    func()
 }
 
 // Open checks the target and starts its backend, without contacting any cluster. Getenv reads the environment. A mistake
@@ -59,7 +61,7 @@ func (s *setting) open() (made *opened, err error) {
 			return nil, err
 		}
 	}
-	s.store = store.At(s.StateDir)
+	s.store, s.Timeout = store.At(s.StateDir), cmp.Or(s.Timeout, backend.DefaultTimeout)
 	if s.User = cmp.Or(s.User, s.getenv("HADOOP_USER_NAME")); s.User == "" {
 		s.User = loginName(s.getenv)
 	}
@@ -78,7 +80,8 @@ func (s *setting) open() (made *opened, err error) {
 	if made, err = open(s); err != nil {
 		return nil, err
 	}
-	made.options.Trail, made.options.User, made.options.Allocations = s.store.Trail(made.trail), s.actor, s.Allocations
+	made.options.Trail = s.store.Trail(made.trail).SharedBy(made.identify)
+	made.options.User, made.options.Allocations = s.actor, s.Allocations
 	s.present(made)
 	return made, nil
 }

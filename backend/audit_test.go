@@ -1,0 +1,121 @@
+package backend_test
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"yarndeck/backend"
+	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
+	"yarndeck/backend/store"
+)
+
+// through returns a rig on one of the demo's sub-clusters, as another process would name it. The cluster gives the
+// identity that it points to, and is silent for "silent".
+func (r *rig) through(dir, address, id, member string, identity *string) *rig {
+	other := &rig{T: r.T, trail: store.At(dir).Trail(address).SharedBy(func(context.Context) (string, bool) { return *identity, *identity != "silent" })}
+	other.service = backend.New(backend.Options{Directory: federation.Fixed{{ID: id, SubCluster: r.wires[member]}}, Trail: other.trail, Target: address})
+	connection := other.connect(backend.Caller{Name: "alice"})
+	r.Cleanup(func() { _ = connection.Close(); other.service.Close() })
+	other.DeckClient = connection
+	return other
+}
+
+func (r *rig) audited(want string) {
+	r.Helper()
+	var entries []string
+	for _, entry := range r.list(&api.Query{Kind: api.Kind_KIND_AUDIT}).Reports {
+		entries = append(entries, fmt.Sprint(entry.Id, " ", results(entry)))
+	}
+	if got := strings.Join(entries, "; "); got != want {
+		r.Errorf("the trail has %q, want %q", got, want)
+	}
+}
+
+func (r *rig) fails(request *api.ApplyRequest, want string) {
+	r.Helper()
+	if report, err := r.follow(request, func(*api.Report) {}); err == nil || !strings.Contains(err.Error(), want) {
+		r.Errorf("got %v and %v, want %q", report, err, want)
+	}
+}
+
+func TestAChangeIsFollowedUpThroughAnotherAddress(t *testing.T) {
+	withRig(t, func(r *rig) {
+		dir, identity := t.TempDir(), "E"
+		one, two := r.through(dir, "rm1", "one", "east", &identity), r.through(dir, "rm2", "two", "east", &identity)
+		added := one.expect(unattended(addLabel("arm", "one")), "one applied")
+		two.expect(undo(added), "two applied")
+
+		r.wires["east"].meddle = func(context.Context, func() error) error { return federation.Unreachable(os.ErrClosed) }
+		identity = "silent"
+		failed := one.expect(unattended(addLabel("arm", "one")), "one unreachable")
+		two.audited("3 one unreachable; 2 two applied; 1 one applied")
+		two.fails(retry(failed), "may be another cluster")
+
+		identity, r.wires["east"].meddle = "E", nil
+		two.expect(retry(failed), "two applied")
+		one.audited("4 two applied; 3 one unreachable; 2 two applied; 1 one applied")
+	})
+}
+
+func TestAnAddressThatLeadsElsewhereTakesNoEntriesAlong(t *testing.T) {
+	withRig(t, func(r *rig) {
+		dir := t.TempDir()
+		east, west := r.through(dir, "east", "yarn", "east", new("E")), r.through(dir, "west", "yarn", "west", new("W"))
+		direct := east.expect(unattended(addLabel("a")), "yarn applied")
+		r.through(dir, "alias", "yarn", "east", new("E")).expect(unattended(addLabel("b")), "yarn applied")
+		for label, identity := range map[string]string{"slow": "silent", "tunnel": ""} {
+			r.through(dir, "alias", "yarn", "west", &identity).expect(unattended(addLabel(label)), "yarn applied")
+		}
+		moved := r.through(dir, "alias", "yarn", "west", new("W"))
+		moved.expect(unattended(addLabel("c")), "yarn applied")
+
+		east.audited("2 yarn applied; 1 yarn applied")
+		west.audited("5 yarn applied")
+		moved.audited("5 yarn applied; 4 yarn applied; 3 yarn applied; 2 yarn applied")
+		west.fails(undo(direct), "has no change 1")
+		moved.fails(undo(direct), "has no change 1")
+	})
+}
+
+func TestAddressesOfOneClusterTakeTurns(t *testing.T) {
+	withRig(t, func(r *rig) {
+		dir := t.TempDir()
+		unlock, err := r.through(dir, "rm1", "east", "east", new("E")).trail.Identified(r.Context()).Lock(r.Context())
+		r.must(err)
+		r.through(dir, "other", "west", "west", new("W")).expect(unattended(addLabel("arm")), "west applied")
+		second := r.through(dir, "rm2", "east", "east", new("E"))
+		second.fails(unattended(addLabel("arm")), "under way")
+		unlock()
+		second.expect(unattended(addLabel("arm")), "east applied")
+	})
+}
+
+func TestAListedTrailFollowsTheStore(t *testing.T) {
+	dir := t.TempDir()
+	withRigIn(t, dir, func(r *rig) {
+		r.wires["east"].meddle = hangAfter
+		go func() { _, _ = r.follow(unattended(refreshQueues("east")), func(*api.Report) {}) }()
+		r.wires["west"].meddle = func(_ context.Context, write func() error) error { <-time.After(time.Second); return write() }
+		synctest.Wait()
+		go func() { _, _ = r.follow(unattended(refreshQueues("west")), func(*api.Report) {}) }()
+		synctest.Wait()
+		r.audited("2 west unknown; 1 east unknown")
+		r.expect(unattended(refreshQueues("north")), "north applied")
+		r.audited("3 north applied; 2 west unknown; 1 east unknown")
+		pass(2 * timeout)
+		r.audited("3 north applied; 2 west applied; 1 east unknown")
+
+		r.must(os.Remove(filepath.Join(dir, store.FileName)))
+		for range 4 {
+			r.expect(unattended(refreshQueues("north")), "north applied")
+		}
+		r.audited("4 north applied; 3 north applied; 2 north applied; 1 north applied")
+	})
+}

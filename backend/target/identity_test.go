@@ -1,0 +1,116 @@
+package target
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"yarndeck/backend/yarn"
+	"yarndeck/backend/yarn/rest"
+)
+
+// network is what one machine sees: the settings of the ResourceManager behind each address, and the hosts' numbers.
+type network struct {
+	settings map[string]string
+	hosts    map[string]string
+}
+
+func (n network) RoundTrip(request *http.Request) (*http.Response, error) {
+	settings, up := n.settings[request.URL.Host]
+	if !up {
+		return nil, errors.New("connection refused")
+	}
+	reply := httptest.NewRecorder()
+	for pair := range strings.FieldsSeq(settings) {
+		if key, value, _ := strings.Cut(pair, "="); rm+key == request.URL.Query().Get("name") {
+			err := json.NewEncoder(reply).Encode(map[string]map[string]string{"property": {"value": value}})
+			return reply.Result(), err
+		}
+	}
+	reply.WriteHeader(map[bool]int{false: http.StatusNotFound, true: http.StatusForbidden}[settings == "closed"])
+	return reply.Result(), nil
+}
+
+func (n network) identify(t *testing.T, typed string) (string, bool) {
+	endpoint, err := yarn.ParseEndpoint(typed)
+	if err != nil {
+		t.Fatal(err)
+	}
+	i := &identifier{named: endpoint.URLs, patience: time.Minute, lookUp: func(_ context.Context, _, host string) (ips []netip.Addr, _ error) {
+		for text := range strings.FieldsSeq(n.hosts[host] + " " + host) {
+			if ip, err := netip.ParseAddr(text); err == nil {
+				ips = append(ips, ip)
+			}
+		}
+		return ips, nil
+	}}
+	for _, address := range endpoint.URLs {
+		i.clients = append(i.clients, rest.NewClient(address, "", n))
+	}
+	return i.identify(t.Context())
+}
+
+func TestOnlyNamesOfOneClusterShareAnIdentity(t *testing.T) {
+	const pair = "cluster-id=yarn ha.enabled=true ha.rm-ids=a,b webapp.address.a=rm1.corp:8088 webapp.address.b=RM2.corp:8088"
+	const stock, lone = "webapp.address=0.0.0.0:8088 hostname=0.0.0.0", "cluster-id=yarn webapp.address=0.0.0.0:8088 hostname=lone"
+	n := network{
+		settings: map[string]string{
+			"rm1.corp:8088": pair, "rm1:8088": pair, "127.0.1.1:8088": pair, "rm2.corp:8088": pair,
+			"lone:8088": lone, "127.0.2.1:8088": lone, "localhost:8088": stock, "127.0.0.1:8088": stock,
+			"proxied:8088": "webapp.address=proxied:8088", "shut:8088": "closed",
+			"clone:8088": pair, "localhost:9000": pair, "rm1:9000": pair, "either:8088": pair, "127.0.0.2:8088": stock, "unlisted:8088": pair,
+		},
+		hosts: map[string]string{
+			"rm1.corp": "127.0.1.1", "rm1": "127.0.1.1", "rm2.corp": "127.0.1.2", "lone": "127.0.2.1", "clone": "127.0.3.1", "either": "127.0.1.1 127.0.3.1",
+		},
+	}
+	clusters := map[string]string{}
+	for _, names := range [][]string{
+		{"rm1.corp,rm2.corp", "rm2.corp,rm1.corp", "RM1", "east=http://127.0.1.1:8088/cluster", "rm2.corp", "127.0.1.2,rm1"},
+		{"lone", "127.0.2.1"}, {"localhost", "http://127.0.0.1:8088"}, {"proxied"},
+	} {
+		first, _ := n.identify(t, names[0])
+		if other, taken := clusters[first]; taken || first == "" {
+			t.Errorf("%s has the identity %q, like %q", names[0], first, other)
+		}
+		clusters[first] = names[0]
+		for _, name := range names {
+			if identity, answered := n.identify(t, name); identity != first || !answered {
+				t.Errorf("%s is not %s", name, names[0])
+			}
+		}
+	}
+	for _, unproved := range []string{"clone", "localhost:9000", "rm1:9000", "either", "127.0.0.2", "unlisted", "shut", "rm1,lone", "rm1,clone"} {
+		if identity, answered := n.identify(t, unproved); identity != "" || !answered {
+			t.Errorf("%s is taken for %q (answered: %t)", unproved, clusters[identity], answered)
+		}
+	}
+	if _, answered := n.identify(t, "dead"); answered {
+		t.Error("a dead one answered")
+	}
+
+	n.hosts["rm1.corp"], n.hosts["rm2.corp"] = "127.0.4.1", "127.0.4.2"
+	n.settings["localhost:8088"] += " cluster-id=other"
+	for _, moved := range []string{"rm1.corp", "localhost"} {
+		if identity, _ := n.identify(t, moved); clusters[identity] != "" {
+			t.Errorf("%s leads to another cluster, and has kept its identity", moved)
+		}
+	}
+}
+
+func TestAGatewayIsNotAskedWhoItIs(t *testing.T) {
+	var password yarn.Options
+	password.Basic.User = "bob"
+	for path, options := range map[string]yarn.Options{"/gateway/default/resourcemanager": {}, "": password} {
+		if newIdentifier([]*url.URL{{Scheme: "https", Host: "localhost", Path: path}}, yarn.NewConnector(options), time.Second) != nil {
+			t.Errorf("%q would be asked", path)
+		}
+	}
+}
