@@ -15,10 +15,12 @@ import (
 	"yarndeck/backend/api"
 )
 
-// The points that a verdict, and each search for an alternative, may visit.
+// The points that a verdict, and each search for an alternative, may visit. The search for a window has
+// steppingWork as well.
 const (
-	verdictWork = 4_000_000
-	searchWork  = 2_000_000
+	verdictWork  = 4_000_000
+	searchWork   = 2_000_000
+	steppingWork = 200_000
 )
 
 // Asker is who a prediction is for.

@@ -25,7 +25,11 @@ func (q *question) earliestFit() *api.TimeWindow {
 	}
 	s := q.searchFor(d, length)
 	arrival, found := s.earliest(from)
-	if found && q.wellFormed(s.at(arrival), q.now) {
+	found = found && q.wellFormed(s.at(arrival), q.now)
+	if s.skippedFrom != 0 && s.skippedFrom < arrival && (found || promising) {
+		q.warn("from " + q.clock(s.skippedFrom) + " on, not every arrival could be tried, so a window that fits may have been missed")
+	}
+	if found {
 		return &api.TimeWindow{ArrivalMs: arrival, DeadlineMs: arrival + length}
 	}
 	if promising && q.work.spent() {

@@ -11,19 +11,24 @@ const searchRangeMs = 366 * dayMs
 
 // search moves one request's window later until it is admitted.
 //
-// Admission is not monotonic, so the search tries candidates in order: the first arrival allowed, each arrival at which
-// a stage could start just as the room changes, and the start of each period. From the first that is admitted it goes
-// back in whole steps towards the candidate before.
+// Admission is not monotonic: the planner's slots move with the arrival, so it can admit one step and refuse both its
+// neighbours. The search therefore tries every whole step that soonestEnd does not rule out, and every candidate: the first
+// arrival allowed, each arrival at which a stage could start just as the room changes, and the start of each period. Once
+// the steps have used up their work it tries only the candidates, and goes back in steps from the first that is admitted.
 type search struct {
 	*view
 	// moved is the request at the arrival being tried.
 	moved          *api.ReservationDefinition
 	length, period int64
 	jobs           []job
+	// stepping is the work that is left for arrivals that are not candidates.
+	stepping meter
+	// skippedFrom is the first whole step that was passed over without being ruled out, or 0.
+	skippedFrom int64
 }
 
 func (v *view) searchFor(d *api.ReservationDefinition, length int64) *search {
-	s := &search{view: v, moved: shallowCopy(d), length: length}
+	s := &search{view: v, moved: shallowCopy(d), length: length, stepping: steppingWork}
 	s.period, _ = periodOf(d)
 	for i, stage := range d.Stages {
 		if !uneven(stage) {
@@ -58,10 +63,12 @@ func (s *search) at(arrival int64) *api.ReservationDefinition {
 func (s *search) earliest(from int64) (arrival int64, found bool) {
 	horizon := s.horizon(from)
 	arrival, floor := from, from // no arrival before floor is worth trying
+	between := false             // the arrival is a step between candidates
 	for span := 2 * s.length; ; span = min(2*span, max(32*s.length, dayMs)) {
 		last := roundUp(arrival+span, s.step)
 		room, _ := s.room(arrival, last+s.length, s.period)
 		for arrival < last {
+			before := s.work
 			if bound := s.soonestEnd(room, arrival, last+s.length) - s.length; bound > arrival {
 				floor = bound
 			} else if admitted, ok := s.stepBack(floor, arrival); ok {
@@ -69,10 +76,14 @@ func (s *search) earliest(from int64) (arrival int64, found bool) {
 			} else {
 				floor = arrival + 1
 			}
+			if between {
+				s.stepping.spend(int(before - s.work))
+				s.work = before
+			}
 			if arrival >= horizon || s.work.spent() {
 				return arrival, false
 			}
-			arrival = min(s.candidate(room, floor), last)
+			arrival, between = s.next(room, floor, last)
 			if floor <= horizon {
 				arrival = min(arrival, horizon)
 			}
@@ -90,6 +101,19 @@ func (s *search) horizon(from int64) int64 {
 		quiet = max(from, once[len(once)-1].at+2*s.averageWindow)
 	}
 	return roundUp(min(quiet+s.longestPeriod, from+searchRangeMs), s.step)
+}
+
+// next is the first arrival to try from floor until last.
+func (s *search) next(room curve, floor, last int64) (arrival int64, between bool) {
+	candidate, step := min(s.candidate(room, floor), last), roundUp(floor, s.step)
+	switch {
+	case step >= candidate:
+	case !s.stepping.spent():
+		return step, true
+	case s.skippedFrom == 0:
+		s.skippedFrom = step
+	}
+	return candidate, false
 }
 
 // candidate is the first candidate that is not before floor.

@@ -2,6 +2,8 @@ package reservation
 
 import (
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
 	"google.golang.org/protobuf/proto"
@@ -9,7 +11,7 @@ import (
 	"yarndeck/backend/api"
 )
 
-// tick is the step of the random plans, and every time in them is a multiple of it, so that all arrivals can be tried.
+// tick is the step of the random plans, which is long so that every step can be tried.
 const tick = minute
 
 func randomRequest(random *rand.Rand) *api.ReservationDefinition {
@@ -22,6 +24,10 @@ func randomRequest(random *rand.Rand) *api.ReservationDefinition {
 	}
 	d.ArrivalMs += tick * random.Int64N(30)
 	d.DeadlineMs = d.ArrivalMs + leastLength(d, all, tick) + tick*random.Int64N(3)*random.Int64N(8)
+	if random.IntN(8) == 0 {
+		offset := random.Int64N(tick)
+		d.ArrivalMs, d.DeadlineMs = d.ArrivalMs+offset, d.DeadlineMs+offset
+	}
 	if random.IntN(10) == 0 {
 		every(hour, d)
 	}
@@ -93,43 +99,38 @@ func TestOffersAreAdmitted(t *testing.T) {
 	}
 }
 
-// isCandidate reports whether a stage of a request that arrives at a time could start just as the room changes.
-func isCandidate(s *search, arrival int64) bool {
-	if s.period > 0 && arrival%s.period == 0 {
-		return true
-	}
-	room, _ := s.room(arrival-tick, arrival+s.length, s.period)
-	for _, j := range s.jobs {
-		if room.valueAt(arrival-1) != room.valueAt(arrival) {
-			return true
-		}
-		if ordered(s.moved.Interpreter) {
-			arrival += j.duration
-		}
-	}
-	return false
-}
-
-// Every arrival before the one offered is tried. No candidate may be admitted, nor the step just before the offer. A
-// window that only the planner's luck admits can hide between two refused candidates, but that must be rare.
+// Every step before the one offered is tried, or for no offer until long after the plan has begun to repeat itself.
 func TestNoEarlierWindowIsAdmitted(t *testing.T) {
-	refusals, missed := 0, 0
+	refusals, unsure := 0, 0
 	eachRefusal(t, func(v *view, d *api.ReservationDefinition, check *api.ReservationCheck) {
-		s, offered, hidden := v.searchFor(d, d.DeadlineMs-d.ArrivalMs), epoch+5*hour, 0
+		s, offered := v.searchFor(d, d.DeadlineMs-d.ArrivalMs), epoch+8*hour
 		if check.EarliestFit != nil {
 			offered = check.EarliestFit.ArrivalMs
 		}
-		for arrival := d.ArrivalMs; arrival < offered; arrival += tick {
-			if !v.offerable(s.at(arrival), testNow()) {
-				continue
-			}
-			if hidden = 1; isCandidate(s, arrival) || arrival == offered-tick {
+		for arrival := roundUp(d.ArrivalMs, tick); arrival < offered; arrival += tick {
+			if v.offerable(s.at(arrival), testNow()) {
 				t.Fatalf("%v is admitted, yet the offer is %v", s.moved, check.EarliestFit)
 			}
 		}
-		refusals, missed = refusals+1, missed+hidden
+		if refusals++; doubted(check) {
+			unsure++
+		}
 	})
-	if t.Logf("an earlier window hid in %d of %d refusals", missed, refusals); missed*100 > refusals {
-		t.Error("that is over one in a hundred")
+	if refusals < 1000 || unsure > 0 {
+		t.Errorf("%d of %d refusals say that a window may have been missed", unsure, refusals)
+	}
+}
+
+func doubted(check *api.ReservationCheck) bool {
+	return slices.ContainsFunc(check.Warnings, func(warning string) bool { return strings.Contains(warning, "may have been missed") })
+}
+
+// An average cap refuses a day of one-second steps, none of which the room rules out.
+func TestASearchThatSkipsStepsSaysSo(t *testing.T) {
+	plan := capped(100, 10, planOf(booking("ann", 0, 2*hour, 100)))
+	plan.Capacity = api.NewResource(1024*100, 100)
+	check := CheckAs(plan, request(3*hour, 5*hour, stage(100, 100, 1024, 1, 2*hour)), testNow(), Asker{User: "ann"})
+	if check.Admitted || check.EarliestFit == nil || !doubted(check) {
+		t.Errorf("got %v", check)
 	}
 }
