@@ -1,35 +1,15 @@
-package fairshare
+package fairshare_test
 
 import (
 	"fmt"
 	"testing"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/fairshare"
+	"yarndeck/backend/fairshare/fairtest"
 )
 
-// benchTree is the drf tree on which Hadoop was timed: size queues under root, fan children to a parent.
-func benchTree(size, fan int) *Tree {
-	config := NewConfig()
-	config.Defaults.Policy = DRF
-	paths := []string{Root}
-	for i := 1; i <= size; i++ {
-		paths = append(paths, fmt.Sprintf("%s.q%d", paths[(i-1)/fan], i))
-		q := Declared{Path: paths[i], Leaf: i*fan >= size, Settings: config.Inherit(&config.Defaults)}
-		q.Weight = float32(1 + i%7)
-		if i%4 == 0 {
-			q.Min = api.NewResource(32768, 8)
-		}
-		if i%5 == 0 && q.Leaf {
-			q.Max = LimitOf(api.NewResource(81920, 20))
-		}
-		config.Queues = append(config.Queues, q)
-	}
-	tree := New(config)
-	tree.SetCluster(api.NewResource(65536*int64(size), 16*int64(size)))
-	tree.Update(0)
-	return tree
-}
-
+// benchShapes have the sums of the steady shares that Hadoop 3.4.2 gave.
 var benchShapes = []struct {
 	size, fan      int
 	memory, vcores int64
@@ -41,10 +21,7 @@ var benchShapes = []struct {
 
 func TestSteadySharesOfLargeTreesAddUpAsHadoops(t *testing.T) {
 	for _, shape := range benchShapes {
-		sum := &api.Resource{}
-		for _, row := range benchTree(shape.size, shape.fan).Rows() {
-			sum.Accumulate(row.SteadyShare)
-		}
+		sum := fairtest.SteadySum(fairtest.Shape{Queues: shape.size, Fan: shape.fan}.Tree())
 		if want := api.NewResource(shape.memory, shape.vcores); !sum.Equal(want) {
 			t.Errorf("%d queues, %d to a parent: got %v, want %v", shape.size, shape.fan, sum, want)
 		}
@@ -54,25 +31,25 @@ func TestSteadySharesOfLargeTreesAddUpAsHadoops(t *testing.T) {
 func BenchmarkSteadyShares(b *testing.B) {
 	for _, shape := range benchShapes {
 		b.Run(fmt.Sprintf("queues=%d/fan=%d", shape.size, shape.fan), func(b *testing.B) {
-			tree := benchTree(shape.size, shape.fan)
+			tree := fairtest.Shape{Queues: shape.size, Fan: shape.fan}.Tree()
 			for b.Loop() {
-				tree.divide(steady)
+				tree.DivideSteadyShares()
 			}
 		})
 	}
 }
 
 // busyTree has 10,000 queues and 50,000 applications that hold 100,000 containers and want more.
-func busyTree(b *testing.B, fan int) *Tree {
-	tree := benchTree(10000, fan)
+func busyTree(b *testing.B, fan int) *fairshare.Tree {
+	tree := fairtest.Shape{Queues: 10000, Fan: fan}.Tree()
 	var leaves []string
 	for q := range tree.Queues() {
-		if q.leaf {
-			leaves = append(leaves, q.name)
+		if q.Leaf() {
+			leaves = append(leaves, q.Path())
 		}
 	}
 	for i := range 50000 {
-		app, err := tree.Submit(Submission{
+		app, err := tree.Submit(fairshare.Submission{
 			ID: fmt.Sprint(i), User: "u", Queue: leaves[i%len(leaves)], StartMs: int64(i), Master: api.NewResource(1024, 1),
 		})
 		if err != nil {
@@ -106,6 +83,6 @@ func BenchmarkBusyTree(b *testing.B) {
 		run("nothing-fits", func() { tree.Assign(full) })
 		run("rows", func() { tree.Rows() })
 		rows := tree.Rows()
-		run("rank", func() { Rank(rows) })
+		run("rank", func() { fairshare.Rank(rows) })
 	}
 }

@@ -87,6 +87,9 @@ type divider struct {
 	claimants []*Queue
 }
 
+// DivideSteadyShares computes the steady shares at once. Update does so only if something that they depend on has changed.
+func (t *Tree) DivideSteadyShares() { t.divide(steady) }
+
 func (t *Tree) divide(kind shareKind) {
 	t.root.shares[kind] = t.cluster
 	(&divider{kind: kind, types: t.types}).descend(t.root)

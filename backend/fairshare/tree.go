@@ -85,7 +85,7 @@ func (t *Tree) Reload(config *Config) {
 	t.createDeclared()
 	t.recount(t.root)
 	t.readmit()
-	t.divide(steady)
+	t.DivideSteadyShares()
 	t.divide(instantaneous)
 	t.staleShares = [2]bool{}
 }

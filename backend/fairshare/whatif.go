@@ -65,7 +65,7 @@ func Shares(config *Config, load Load) ([]*api.Queue, error) {
 			return nil, noSuchQueue(FullPath(path), slices.Sorted(maps.Keys(t.queues)))
 		}
 	}
-	t.divide(steady)
+	t.DivideSteadyShares()
 	t.divide(instantaneous)
 	return t.Rows(), nil
 }

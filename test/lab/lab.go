@@ -208,6 +208,18 @@ func (l *Lab) runScript(program, input, verb string, args ...string) error {
 	return nil
 }
 
+// Java runs a class of this folder on Hadoop's class path, with the JVM's default settings, and returns what it prints.
+func Java(ctx context.Context, class string, args ...string) (string, error) {
+	command := exec.CommandContext(ctx, script(), append([]string{"java", class}, args...)...)
+	var log strings.Builder
+	command.Stderr = &log
+	output, err := command.Output()
+	if err != nil {
+		return "", fmt.Errorf("%s: %w: %s", class, err, log.String()[max(0, log.Len()-4000):])
+	}
+	return string(output), nil
+}
+
 func script() string {
 	_, file, _, _ := runtime.Caller(0)
 	return filepath.Join(filepath.Dir(file), "yarn-lab")
