@@ -127,3 +127,9 @@ func call[T any](ctx context.Context, l *link, work func() (T, error)) (T, error
 		return none, noAnswer(ctx)
 	}
 }
+
+// do is call for work with no result.
+func (l *link) do(ctx context.Context, work func() error) error {
+	_, err := call(ctx, l, func() (struct{}, error) { return struct{}{}, work() })
+	return err
+}

@@ -18,7 +18,7 @@ func (m *member) Allocations(ctx context.Context) ([]byte, error) {
 // puts it back if the transaction fails.
 func (m *member) DeployAllocations(ctx context.Context, file []byte) error {
 	file = bytes.Clone(file)
-	return m.write(ctx, func() error {
+	return m.link.do(ctx, func() error {
 		if _, err := readAllocations(file); err != nil {
 			return fmt.Errorf("the new allocation file: %w; the previous settings stay", err)
 		}

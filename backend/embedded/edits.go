@@ -17,12 +17,6 @@ import (
 // adopt that acts on it.
 type change func(c *cluster, next *stored.Edits) error
 
-// write makes a change once the sub-cluster is reached.
-func (m *member) write(ctx context.Context, work func() error) error {
-	_, err := call(ctx, m.link, func() (struct{}, error) { return struct{}{}, work() })
-	return err
-}
-
 // commit checks a change and stores it, and only then puts it in force.
 func (m *member) commit(edit change) error {
 	return m.ledger.commit(func(next *stored.Edits) error {
@@ -35,7 +29,7 @@ func (m *member) commit(edit change) error {
 
 // editApp is edit for a kill or a move. The cluster that decide gets may be unsettled.
 func (m *member) editApp(ctx context.Context, decide func(*cluster) (*stored.AppEdit, error)) error {
-	return m.write(ctx, func() error {
+	return m.link.do(ctx, func() error {
 		return m.ledger.commitApp(func() (*stored.AppEdit, error) {
 			m.cluster.mu.Lock()
 			defer m.cluster.mu.Unlock()
@@ -44,9 +38,9 @@ func (m *member) editApp(ctx context.Context, decide func(*cluster) (*stored.App
 	})
 }
 
-// edit is write for a change that needs nothing but the cluster.
+// edit commits a change once the sub-cluster is reached.
 func (m *member) edit(ctx context.Context, edit change) error {
-	return m.write(ctx, func() error { return m.commit(edit) })
+	return m.link.do(ctx, func() error { return m.commit(edit) })
 }
 
 // put sets a key of a map that a record may have left nil.

@@ -21,16 +21,16 @@ func (c *cluster) currentPlans() (plans []*api.ReservationPlan) {
 	for i := range c.nodes {
 		largest = size{max(largest.memory, c.nodes[i].size.memory), max(largest.vcores, c.nodes[i].size.vcores)}
 	}
-	for _, q := range c.tree.Rows() {
-		if !q.Reservable || q.Leaf {
+	for q := range c.tree.Queues() {
+		if !q.Reservable() {
 			continue
 		}
 		plan := &api.ReservationPlan{
-			Queue: q.Path, Capacity: q.SteadyShare, MaxAllocation: largest.resource(), StepMs: time.Second.Milliseconds(),
+			Queue: q.Path(), Capacity: c.tree.SteadyShare(q), MaxAllocation: largest.resource(), StepMs: time.Second.Milliseconds(),
 			MaxPeriodMs: day.Milliseconds(), InstantPercent: 100, AveragePercent: 100, WindowMs: day.Milliseconds(),
 		}
 		for _, r := range c.reservations {
-			if r.Queue == q.Path && !archived(r, c.now.wall) {
+			if r.Queue == plan.Queue && !archived(r, c.now.wall) {
 				plan.Reservations = append(plan.Reservations, r)
 			}
 		}

@@ -84,11 +84,10 @@ func (f *Federation) DeletePolicy(ctx context.Context, queue string) error {
 }
 
 func (f *Federation) editPolicies(ctx context.Context, edit func(next *stored.Edits)) error {
-	_, err := call(ctx, routerLink(), func() (struct{}, error) {
-		return struct{}{}, f.policies.commit(func(next *stored.Edits) error {
+	return routerLink().do(ctx, func() error {
+		return f.policies.commit(func(next *stored.Edits) error {
 			edit(next)
 			return nil
 		})
 	})
-	return err
 }

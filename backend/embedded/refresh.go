@@ -19,7 +19,7 @@ import (
 // Refresh rereads the allocation file or the exclude file. The other kinds concern settings that an embedded sub-cluster
 // keeps in no file, so they succeed with nothing to change.
 func (m *member) Refresh(ctx context.Context, refresh *api.Refresh) error {
-	return m.write(ctx, func() error {
+	return m.link.do(ctx, func() error {
 		switch {
 		case api.Word(refresh.GetKind()) == "":
 			return errors.New("the kind of refresh is missing")

@@ -2,7 +2,6 @@ package fairshare
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
 	"yarndeck/backend/api"
@@ -100,38 +99,6 @@ func (a *App) Used() *api.Resource { return a.tree.types.resource(&a.used) }
 
 // Containers counts the master too.
 func (a *App) Containers() int64 { return a.containers }
-
-// Asked is how many containers of the last Ask are still to be given.
-func (a *App) Asked() int64 { return a.asked }
-
-// FairShare is the application's part of its leaf's instantaneous share. It visits other applications, so it
-// suits a single one and not a list.
-func (a *App) FairShare() *api.Resource {
-	q, types := a.queue, a.tree.types
-	var share vector
-	switch {
-	case !a.Runnable():
-	case q.settings.Policy == FIFO:
-		if a.earliestInLeaf() {
-			share = q.shares[instantaneous]
-		}
-	default:
-		claims := slices.Repeat([]claim{newClaim(a.weight, 0, math.MaxInt64)}, int(q.slots.running))
-		for i := range q.settings.Policy.dividedTypes(types) {
-			share[i] = claims[0].at(findRatio(claims, q.shares[instantaneous][i]))
-		}
-	}
-	return types.resource(&share)
-}
-
-func (a *App) earliestInLeaf() bool {
-	for _, other := range a.tree.apps {
-		if other.queue == a.queue && other.Runnable() && byStart(other, a) < 0 {
-			return false
-		}
-	}
-	return true
-}
 
 // Ask replaces the outstanding request with count containers of one size. It counts as demand once the master runs.
 func (a *App) Ask(container *api.Resource, count int64) {

@@ -49,8 +49,9 @@ func (t *Tree) Assign(free *api.Resource) (Grant, bool) {
 		a.served = true
 		a.queue.pendingApps--
 	}
-	// Any other container was counted as demand when it was asked for.
-	if a.hold(&size, 1); master {
+	a.hold(&size, 1)
+	if master {
+		// The ask now counts. Any other container only turns from asked to used, which leaves the demand as it is.
 		a.reviseDemand()
 	}
 	a.requeue()

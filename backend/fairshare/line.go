@@ -69,7 +69,10 @@ func (l *line[M]) remove(m M, compare func(M, M) int) {
 		return
 	}
 	// Ties of NaN can keep a line from being in one strict order.
-	for i := 0; !l.removeFrom(i, m); i++ {
+	for i := range 1 + len(l.more) {
+		if l.removeFrom(i, m) {
+			return
+		}
 	}
 }
 

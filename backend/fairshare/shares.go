@@ -1,6 +1,10 @@
 package fairshare
 
-import "math"
+import (
+	"math"
+
+	"yarndeck/backend/api"
+)
 
 // Hadoop stops its search for the ratio after this many halvings, which is why shares can add up to more than the whole.
 const halvings = 25
@@ -89,6 +93,9 @@ type divider struct {
 
 // DivideSteadyShares computes the steady shares at once. Update does so only if something that they depend on has changed.
 func (t *Tree) DivideSteadyShares() { t.divide(steady) }
+
+// SteadyShare is that of one of the tree's queues.
+func (t *Tree) SteadyShare(q *Queue) *api.Resource { return t.types.resource(&q.shares[steady]) }
 
 func (t *Tree) divide(kind shareKind) {
 	t.root.shares[kind] = t.cluster

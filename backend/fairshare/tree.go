@@ -278,7 +278,7 @@ func (t *Tree) SetCluster(total *api.Resource) {
 // not named again goes when it is empty.
 func (t *Tree) SetReservations(plan string, weights map[string]float32) error {
 	parent := t.Queue(plan)
-	if parent == nil || parent.leaf || !parent.settings.Reservable {
+	if parent == nil || !parent.Reservable() {
 		return fmt.Errorf("%s is not a reservable queue", plan)
 	}
 	entitled := make(map[*Queue]float32, len(weights))
@@ -351,6 +351,9 @@ func (q *Queue) Leaf() bool { return q.leaf }
 
 // Declared reports whether the allocation file names the queue. Root always counts.
 func (q *Queue) Declared() bool { return q.declared }
+
+// Reservable reports whether the queue has a plan, whose reservations are its children.
+func (q *Queue) Reservable() bool { return !q.leaf && q.settings.Reservable }
 
 // Settings returns those in force.
 func (q *Queue) Settings() Settings { return q.settings }

@@ -86,17 +86,11 @@ func TestContainersGoToTheNeedyThenByWeightUpToTheMaximum(t *testing.T) {
 	expect(t, "after a release", f.served(2), "ca")
 }
 
-func TestFIFOServesAndSharesByStart(t *testing.T) {
-	f := newFixture(t, `<queue name="q"><schedulingPolicy>fifo</schedulingPolicy></queue><queue name="r"/>`)
+func TestFIFOServesByStart(t *testing.T) {
+	f := newFixture(t, `<queue name="q"><schedulingPolicy>fifo</schedulingPolicy></queue>`)
 	f.submit("z", "u", "q", nil).Ask(api.NewResource(1024, 1), 2)
 	f.submit("a", "u", "q", nil).Ask(api.NewResource(1024, 1), 1)
 	expect(t, "order", f.served(5), "zza")
-	for _, id := range []string{"1", "2", "3"} {
-		f.submit(id, "u", "r", nil)
-	}
-	for id, want := range map[string]int64{"z": 5120, "a": 0, "1": 1707} {
-		expect(t, "share of "+id, f.App(id).FairShare().MemoryMb, want)
-	}
 }
 
 func TestMasterLimitRoundsUpAndHoldsMastersBack(t *testing.T) {
