@@ -18,20 +18,7 @@ const nodeEventDelay = 300 * time.Millisecond
 type refresh struct{ *api.Refresh }
 
 func newRefresh(asked *api.Refresh) (changeKind, error) {
-	graceful := asked.GracefulSeconds != nil
-	switch {
-	case api.Word(asked.Kind) == "":
-		return nil, usageError("say what to refresh")
-	case asked.Kind == api.RefreshKind_REFRESH_KIND_NODES && graceful == asked.Immediate:
-		return nil, usageError("refresh nodes decommissions the excluded hosts, so it needs one of --graceful 10m and --immediate")
-	case asked.Kind != api.RefreshKind_REFRESH_KIND_NODES && (graceful || asked.Immediate):
-		return nil, usageError("only refresh nodes takes --graceful or --immediate")
-	case asked.Kind != api.RefreshKind_REFRESH_KIND_QUEUES && asked.ExpectName != "":
-		return nil, usageError("only refresh queues takes --expect")
-	case graceful && *asked.GracefulSeconds <= 0:
-		return nil, usageError("--graceful needs a time of a second or more")
-	}
-	return refresh{asked}, nil
+	return refresh{asked}, asked.Check()
 }
 
 func (r refresh) arguments() []string {

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"math"
 	"strings"
 	"time"
 
@@ -29,26 +28,18 @@ yarndeck --demo refresh nodes -s east --graceful 10m --yes`,
 	}
 	cmd.Flags().DurationVar(&graceful, "graceful", 0, "nodes: give running containers this much `TIME` to end")
 	cmd.Flags().BoolVar(&refresh.Immediate, "immediate", false, "nodes: decommission at once, killing containers")
-	expect := cmd.Flags().String("expect", "", "queues: a live tree that then differs from this allocation `FILE` is a mismatch")
+	cmd.Flags().StringVar(&refresh.ExpectName, "expect", "", "queues: a live tree that then differs from this allocation `FILE` is a mismatch")
 	return changeCommand(inv, cmd, func(ctx context.Context, args []string) (_ *api.Change, err error) {
 		if refresh.Kind, err = api.ParseWord[api.RefreshKind](args[0]); err != nil {
 			return nil, misuse(err)
 		}
-		drains := cmd.Flags().Changed("graceful")
-		switch nodes := refresh.Kind == api.RefreshKind_REFRESH_KIND_NODES; {
-		case nodes && drains == refresh.Immediate:
-			return nil, usagef("refresh nodes needs exactly one of --graceful TIME and --immediate")
-		case !nodes && (drains || refresh.Immediate):
-			return nil, usagef("--graceful and --immediate are for refresh nodes only")
-		case *expect != "" && refresh.Kind != api.RefreshKind_REFRESH_KIND_QUEUES:
-			return nil, usagef("--expect is for refresh queues only")
-		case *expect != "":
-			refresh.ExpectName = *expect
-			refresh.Expect, err = inv.readFile(ctx, *expect)
-		case drains && (graceful < time.Second || graceful.Seconds() > math.MaxInt32):
-			return nil, usagef("--graceful must be from 1s to %dh", math.MaxInt32/3600)
-		case drains:
-			refresh.GracefulSeconds = new(int32(math.Ceil(graceful.Seconds())))
+		if cmd.Flags().Changed("graceful") {
+			if err := refresh.SetGraceful(graceful); err != nil {
+				return nil, err
+			}
+		}
+		if err = refresh.Check(); err == nil && refresh.ExpectName != "" {
+			refresh.Expect, err = inv.readFile(ctx, refresh.ExpectName)
 		}
 		return &api.Change{Kind: &api.Change_Refresh{Refresh: refresh}}, err
 	})
