@@ -3,9 +3,6 @@ package views
 import (
 	"errors"
 	"fmt"
-	"math"
-	"strings"
-	"time"
 
 	"yarndeck/backend/api"
 )
@@ -77,21 +74,15 @@ func (r refresh) ask(shared *Shared) Effect {
 		}
 		request.Immediate = drains && how.chosen() == "immediate"
 		if drains && !request.Immediate {
-			limit, err := parseDuration("the wait", wait.Text())
+			limit, err := api.ParseDuration(wait.Text())
 			if err != nil {
+				return nil, fmt.Errorf("the wait: %w", err)
+			}
+			if err := request.SetGraceful(limit); err != nil {
 				return nil, err
 			}
-			request.GracefulSeconds = new(int32(min(math.Ceil(limit.Seconds()), math.MaxInt32)))
 		}
 		return where.propose(r.title(), change), nil
 	}
 	return Open{f}
-}
-
-func parseDuration(what, text string) (time.Duration, error) {
-	length, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
-	if err != nil || length <= 0 {
-		return 0, fmt.Errorf("%s: %q is not a length of time such as 90s, 10m or 2h", what, text)
-	}
-	return length, nil
 }

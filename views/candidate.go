@@ -215,7 +215,7 @@ func (s *Shared) addPlacement(f *fields, allocations []*api.Allocation) {
 
 func stageLine(stage *api.Stage) widget.Line {
 	line := counted(stage.Containers, "container").Add(theme.Muted, " of ").Then(amount(stage.Capability)).
-		Add(theme.Muted, " for ").Add(theme.Plain, length(stage.DurationMs))
+		Add(theme.Muted, " for ").Add(theme.Plain, api.FormatDuration(stage.DurationMs))
 	if stage.Concurrency != stage.Containers {
 		line = line.Add(theme.Muted, fmt.Sprintf(", in gangs of %d", stage.Concurrency))
 	}

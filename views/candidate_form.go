@@ -34,7 +34,7 @@ func (c *candidate) form() Effect {
 	}
 	every := ""
 	if period := was.PeriodMs(); period > 0 {
-		every = length(period)
+		every = api.FormatDuration(period)
 	}
 	f := &requestForm{
 		shared: shared, was: was, name: newTextBox(was.Name, "unnamed"), every: newTextBox(every, "once"),
@@ -91,9 +91,9 @@ func (f *requestForm) definition() (definition *api.ReservationDefinition, err e
 		definition.Stages = append(definition.Stages, stage)
 	}
 	if strings.TrimSpace(f.every.Text()) != "" {
-		period, err := parseDuration("every", f.every.Text())
+		period, err := api.ParseDuration(f.every.Text())
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("every: %w", err)
 		}
 		definition.Recurrence = strconv.FormatInt(period.Milliseconds(), 10)
 	}

@@ -198,12 +198,6 @@ func quantity(resource string, n int64) string {
 	return number(n) + " " + resource
 }
 
-// length writes a duration exactly, as it could be typed: 20m, 1h30m, 24h.
-func length(ms int64) string {
-	text := (time.Duration(ms) * time.Millisecond).String()
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(text)
-}
-
 // quoted makes typed text one word of a filter.
 func quoted(text string) string {
 	return `"` + strings.ReplaceAll(strings.TrimSpace(text), `"`, "") + `"`

@@ -67,7 +67,7 @@ func bookingName(booking *api.Reservation) string {
 
 func recurrence(definition *api.ReservationDefinition) widget.Line {
 	if period := definition.PeriodMs(); period > 0 {
-		return widget.Plain(length(period))
+		return widget.Plain(api.FormatDuration(period))
 	}
 	return muted("once")
 }
@@ -211,7 +211,7 @@ func (r *reservations) drawTimeline(c widget.Canvas, plan *api.ReservationPlan) 
 	from, _ := r.view.edges()
 	pane := widget.Pane{
 		Title:  widget.Join(widget.Heading("Plan"), widget.Styled(theme.Bold, plan.Queue+" on "+plan.SubCluster), amount(plan.Capacity)),
-		Footer: muted("from " + time.UnixMilli(from).Format("Mon 2 Jan") + ", " + length(r.view.stepMs()) + " a column"),
+		Footer: muted("from " + time.UnixMilli(from).Format("Mon 2 Jan") + ", " + api.FormatDuration(r.view.stepMs()) + " a column"),
 	}
 	if r.plans.matched() > 1 {
 		pane.Note = muted(fmt.Sprintf("%d of %d plans", r.plans.cursor+1, r.plans.matched()))

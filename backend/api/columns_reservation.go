@@ -34,6 +34,7 @@ func AllocationValue(a *Allocation) Value {
 	return Record(Time(a.StartMs).As("start"), Time(a.EndMs).As("end"), Amount(a.Resource).As("resource"))
 }
 
+// recurrence keeps Go's form, 24h0m0s, which programs can read with a library. Tables and screens use FormatDuration.
 func recurrence(r *Reservation) Value {
 	if period := r.Definition.PeriodMs(); period > 0 {
 		return Text((time.Duration(period) * time.Millisecond).String())

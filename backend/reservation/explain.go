@@ -45,7 +45,7 @@ func (q *question) explain(r *refusal) *api.Shortfall {
 		q.checkStageSize(r.stage-1, q.refuse)
 	case noTime:
 		q.refuse("window-too-short", fmt.Sprintf("the stages need %s once each duration is rounded up to the plan's step, %s",
-			FormatDuration(leastLength(q.definition, q.sound, q.step)), FormatDuration(q.step)))
+			api.FormatDuration(leastLength(q.definition, q.sound, q.step)), api.FormatDuration(q.step)))
 	case tooMuchWork:
 		q.refuse("too-complex", "the request is too large to plan: use fewer or larger gangs, longer stages or a longer period")
 	case averageOverflow:
@@ -71,7 +71,7 @@ func (q *question) asker() string { return cmp.Or(api.CleanText(q.user), "one us
 
 func (q *question) explainOverflow(r *refusal) {
 	q.refuse("average-overflow", fmt.Sprintf("Hadoop's average cap overflows, and refuses, when the user holds a booking "+
-		"exactly %s after the deadline, at %s; move the deadline", FormatDuration(q.averageWindow), q.clock(r.at)))
+		"exactly %s after the deadline, at %s; move the deadline", api.FormatDuration(q.averageWindow), q.clock(r.at)))
 	if q.replaced != nil {
 		q.warn("sent this update, Hadoop may also drop the old booking")
 	}
@@ -80,7 +80,7 @@ func (q *question) explainOverflow(r *refusal) {
 func (q *question) explainAverage(r *refusal) *api.Shortfall {
 	k := scarcest(r.needed, r.free)
 	message := fmt.Sprintf("%s would average %s over the %s up to %s, which is %s over the cap of %s", q.asker(), k.format(r.needed.of(k)),
-		FormatDuration(q.averageWindow), q.clock(r.at), k.format(r.needed.of(k)-r.free.of(k)), k.format(r.free.of(k)))
+		api.FormatDuration(q.averageWindow), q.clock(r.at), k.format(r.needed.of(k)-r.free.of(k)), k.format(r.free.of(k)))
 	if r.cause == overAverageTwice {
 		message += "; Hadoop counts the old booking against an update, so delete it and submit anew"
 	}

@@ -51,7 +51,7 @@ func setStageField(stage *api.Stage, key, value string) (err error) {
 		stage.Capability.MemoryMb, err = api.ParseMemory(value)
 	case "duration":
 		var duration time.Duration
-		duration, err = ParseDuration(value)
+		duration, err = api.ParseDuration(value)
 		stage.DurationMs = duration.Milliseconds()
 	default:
 		return unknownKey(key, "the stage", []string{"containers", "memory", "vcores", "concurrency", "duration"})
@@ -86,7 +86,7 @@ func FormatStage(stage *api.Stage) string {
 		memoryText = fmt.Sprintf("%dg", size.memory/1024)
 	}
 	return fmt.Sprintf("containers=%d,memory=%s,vcores=%d,concurrency=%d,duration=%s",
-		stage.GetContainers(), memoryText, size.vcores, stage.GetConcurrency(), FormatDuration(stage.GetDurationMs()))
+		stage.GetContainers(), memoryText, size.vcores, stage.GetConcurrency(), api.FormatDuration(stage.GetDurationMs()))
 }
 
 // Flags are the command-line arguments that ask for a definition, unquoted. An empty queue is left out, as for an update.
@@ -107,7 +107,7 @@ func Flags(queue string, definition *api.ReservationDefinition) []string {
 	if period, valid := periodOf(definition); !valid {
 		add("--every", definition.GetRecurrence())
 	} else if period > 0 {
-		add("--every", FormatDuration(period))
+		add("--every", api.FormatDuration(period))
 	}
 	add("--name", definition.GetName())
 	return flags

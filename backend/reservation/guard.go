@@ -1,6 +1,10 @@
 package reservation
 
-import "fmt"
+import (
+	"fmt"
+
+	"yarndeck/backend/api"
+)
 
 // maxSlots bounds a window's length over a stage's duration: it allows 69 days for a minute, and 27 hours for a second.
 // Hadoop's planner keeps an object for each such slot, so tens of millions exhaust the ResourceManager's heap.
@@ -29,8 +33,8 @@ func (v *validator) slots() {
 	for _, i := range v.sound {
 		if duration := roundUp(v.definition.Stages[i].DurationMs, step); window/duration > maxSlots {
 			v.refuse("window-too-long", fmt.Sprintf("stage %d: the window, %s, is over %d times the duration, %s, which could exhaust "+
-				"the ResourceManager's memory; shorten it to %s", i+1, FormatDuration(window), maxSlots, FormatDuration(duration),
-				FormatDuration(maxSlots*duration)))
+				"the ResourceManager's memory; shorten it to %s", i+1, api.FormatDuration(window), maxSlots, api.FormatDuration(duration),
+				api.FormatDuration(maxSlots*duration)))
 			return
 		}
 	}

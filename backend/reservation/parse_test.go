@@ -80,19 +80,6 @@ func TestParseStage(t *testing.T) {
 	}
 }
 
-func TestParseDuration(t *testing.T) {
-	for text, want := range map[string]int64{"1.5d": 36 * hour, "-1d2h": -26 * hour, "+90S": 90 * second, "0": 0, "1s 5ms": 1005} {
-		if got, err := ParseDuration(text); err != nil || got.Milliseconds() != want {
-			t.Errorf("%q: got %v, %v", text, got, err)
-		}
-	}
-	for _, text := range []string{"", "d", "1h2d", "1d-1h", "--1h", "1d2", "200000d", "1us", "soon"} {
-		if got, err := ParseDuration(text); err == nil {
-			t.Errorf("%q passed as %v", text, got)
-		}
-	}
-}
-
 func TestParseTime(t *testing.T) {
 	berlin, err := time.LoadLocation("Europe/Berlin")
 	if err != nil {

@@ -99,7 +99,7 @@ func (p *Plan) checkRecurrences() error {
 		period, valid := periodOf(booked.GetDefinition())
 		if !valid || period > 0 && p.longestPeriod%period != 0 {
 			return fmt.Errorf("%s recurs every %.40q ms, which does not divide the plan's longest period, %s",
-				booked.Id, booked.Definition.Recurrence, FormatDuration(p.longestPeriod))
+				booked.Id, booked.Definition.Recurrence, api.FormatDuration(p.longestPeriod))
 		}
 		if period > 0 {
 			points += 2 * int64(len(booked.Allocations)) * min(p.longestPeriod/period, maxPlanPoints)
@@ -107,7 +107,7 @@ func (p *Plan) checkRecurrences() error {
 	}
 	if points > maxPlanPoints {
 		return fmt.Errorf("the recurring bookings start or end more than the limit of %d times in %s",
-			maxPlanPoints, FormatDuration(p.longestPeriod))
+			maxPlanPoints, api.FormatDuration(p.longestPeriod))
 	}
 	return nil
 }

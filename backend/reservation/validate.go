@@ -277,7 +277,7 @@ func (v *validator) length() {
 	needed := leastLength(d, v.sound, 1)
 	if window := d.DeadlineMs - d.ArrivalMs; window < needed {
 		v.refuse("window-too-short", fmt.Sprintf("the window is %s, and the stages need at least %s",
-			FormatDuration(window), FormatDuration(needed)))
+			api.FormatDuration(window), api.FormatDuration(needed)))
 	}
 	now := v.now.UnixMilli()
 	if d.ArrivalMs >= now || d.DeadlineMs <= now {
@@ -285,9 +285,9 @@ func (v *validator) length() {
 	}
 	left := d.DeadlineMs - now
 	message := fmt.Sprintf("the arrival, %s, has passed, so work may be placed in the past; %s of the window is left",
-		v.clock(d.ArrivalMs), FormatDuration(left))
+		v.clock(d.ArrivalMs), api.FormatDuration(left))
 	if left < needed {
-		message += ", and the stages need " + FormatDuration(needed)
+		message += ", and the stages need " + api.FormatDuration(needed)
 	}
 	v.warn(message + whyAncient(d.ArrivalMs))
 }
@@ -350,10 +350,10 @@ func (v *validator) recurrence(hasWindow bool) {
 	}
 	if window := d.DeadlineMs - d.ArrivalMs; hasWindow && window > period {
 		v.refuse("window-exceeds-period", fmt.Sprintf("the window, %s, is longer than the period, %s",
-			FormatDuration(window), FormatDuration(period)))
+			api.FormatDuration(window), api.FormatDuration(period)))
 	}
 	if longest := orDefault(v.plan.GetMaxPeriodMs(), dayMs); v.plan != nil && longest%period != 0 {
 		v.refuse("period-not-divisor", fmt.Sprintf("the period, %s, must divide the plan's longest period, %s",
-			FormatDuration(period), FormatDuration(longest)))
+			api.FormatDuration(period), api.FormatDuration(longest)))
 	}
 }

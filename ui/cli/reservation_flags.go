@@ -95,7 +95,7 @@ func (f *reservationFlags) definition(now time.Time) (*api.ReservationDefinition
 		definition.Stages = append(definition.Stages, stage)
 	}
 	if f.every != "" {
-		period, err := reservation.ParseDuration(f.every)
+		period, err := api.ParseDuration(f.every)
 		if err != nil {
 			return nil, usagef("--every: %v", err)
 		}

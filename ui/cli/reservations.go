@@ -28,7 +28,7 @@ yarndeck --demo reservations queues`,
 			Spare: []string{output.Vcores, "user", "deadline", "queue", "peak", "every", "name"},
 			Restyle: func(row *api.Reservation, column string, cell output.Cell) output.Cell {
 				if period := row.Definition.PeriodMs(); column == "every" && period > 0 {
-					cell.Text = reservation.FormatDuration(period)
+					cell.Text = api.FormatDuration(period)
 				}
 				if column == "arrival" || column == "deadline" {
 					cell.Text = strings.TrimSuffix(cell.Text, ":00")
