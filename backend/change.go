@@ -15,9 +15,22 @@ type changeKind interface {
 	// arguments is the command line that asks for the change, without the flags that choose sub-clusters.
 	arguments() []string
 	traits() traits
-	// plan decides the change on the sub-clusters that answered. It returns a step for each that is involved, and the
-	// violations that belong to none of them.
-	plan(ctx context.Context, surveys []*federation.Survey) ([]*step, []*api.Violation)
+	// plan decides the change on the sub-clusters that answered. It returns a step for each that is involved, and what
+	// else stands against the change.
+	plan(ctx context.Context, surveys []*federation.Survey) ([]*step, objections)
+}
+
+// objections are the violations that belong to no one step.
+type objections struct {
+	violations []*api.Violation
+	// notFound are those of them that say that something named is on none of the sub-clusters that answered.
+	notFound []*api.Violation
+}
+
+func forbidding(violations ...*api.Violation) objections { return objections{violations: violations} }
+
+func notFound(violations ...*api.Violation) objections {
+	return objections{violations: violations, notFound: slices.Clone(violations)}
 }
 
 // traits are what the pipeline must know about a kind before it reads anything.
@@ -158,7 +171,7 @@ type undo struct {
 func (u undo) traits() traits    { return traits{needs: u.needs} }
 func (undo) arguments() []string { return nil }
 
-func (u undo) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ []*api.Violation) {
+func (u undo) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ objections) {
 	for _, survey := range surveys {
 		for _, done := range u.done {
 			if survey.Member.AnswersTo(done.SubCluster) {
@@ -166,7 +179,7 @@ func (u undo) plan(_ context.Context, surveys []*federation.Survey) (steps []*st
 			}
 		}
 	}
-	return steps, nil
+	return steps, objections{}
 }
 
 func (u undo) resumed(failed []*api.Outcome) changeKind {

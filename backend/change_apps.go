@@ -80,7 +80,7 @@ func (c appChange) pinned(outcomes []*api.Outcome) changeKind {
 	return c
 }
 
-func (c appChange) plan(ctx context.Context, surveys []*federation.Survey) (steps []*step, violations []*api.Violation) {
+func (c appChange) plan(ctx context.Context, surveys []*federation.Survey) (steps []*step, _ objections) {
 	found := map[string]bool{}
 	for _, survey := range surveys {
 		choose := c.settled == nil || slices.ContainsFunc(c.unasked, survey.Member.AnswersTo)
@@ -92,12 +92,13 @@ func (c appChange) plan(ctx context.Context, surveys []*federation.Survey) (step
 		}
 	}
 	if c.settled != nil {
-		return steps, nil // the others have ended since
+		return steps, objections{} // the others have ended since
 	}
 	missing := slices.DeleteFunc(slices.Clone(c.ids), func(id string) bool { return found[id] })
 	if len(missing) > mostLookups {
-		return steps, []*api.Violation{violation("unknown-application", "%s are not unfinished applications", api.Enumerate(missing))}
+		return steps, notFound(violation("unknown-application", "%s are not unfinished applications", api.Enumerate(missing)))
 	}
+	var violations []*api.Violation
 	for _, id := range missing {
 		if survey, app, err := lookUpApp(ctx, surveys, id); err != nil {
 			violations = append(violations, violation("unknown-application", "%v", err))
@@ -105,7 +106,7 @@ func (c appChange) plan(ctx context.Context, surveys []*federation.Survey) (step
 			steps = append(steps, c.action.on(survey)(app))
 		}
 	}
-	return steps, violations
+	return steps, notFound(violations...)
 }
 
 func ended(app *api.App) bool { return !slices.Contains(api.UnfinishedAppStates(), app.State) }

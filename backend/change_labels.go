@@ -32,11 +32,11 @@ func (a addLabels) arguments() []string {
 	return words
 }
 
-func (a addLabels) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ []*api.Violation) {
+func (a addLabels) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ objections) {
 	for _, survey := range surveys {
 		steps = append(steps, labelStep(survey, labels.PlanAdd(labelCluster(survey), a.Labels)))
 	}
-	return steps, nil
+	return steps, objections{}
 }
 
 type removeLabels struct{ *api.RemoveLabels }
@@ -50,7 +50,7 @@ func (removeLabels) traits() traits {
 func (r removeLabels) arguments() []string { return append([]string{"labels", "remove"}, r.Names...) }
 
 // plan lets a sub-cluster that lacks a label count as done, as long as another has it; a name that none has is a slip.
-func (r removeLabels) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ []*api.Violation) {
+func (r removeLabels) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ objections) {
 	for _, survey := range surveys {
 		names := slices.DeleteFunc(slices.Clone(r.Names), func(name string) bool {
 			return !hasLabel(survey, name) && slices.ContainsFunc(surveys, func(other *federation.Survey) bool { return hasLabel(other, name) })
@@ -61,7 +61,7 @@ func (r removeLabels) plan(_ context.Context, surveys []*federation.Survey) (ste
 		}
 		steps = append(steps, labelStep(survey, labels.PlanRemove(labelCluster(survey), names)))
 	}
-	return steps, nil
+	return steps, objections{}
 }
 
 func (r removeLabels) resumed([]*api.Outcome) changeKind { return resumedRemoval{r} }
@@ -69,13 +69,13 @@ func (r removeLabels) resumed([]*api.Outcome) changeKind { return resumedRemoval
 // resumedRemoval is a removal whose names were found to be sound when it was first tried.
 type resumedRemoval struct{ removeLabels }
 
-func (r resumedRemoval) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ []*api.Violation) {
+func (r resumedRemoval) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ objections) {
 	for _, survey := range surveys {
 		if names := slices.DeleteFunc(slices.Clone(r.Names), func(name string) bool { return !hasLabel(survey, name) }); len(names) > 0 {
 			steps = append(steps, labelStep(survey, labels.PlanRemove(labelCluster(survey), names)))
 		}
 	}
-	return steps, nil
+	return steps, objections{}
 }
 
 func hasLabel(survey *federation.Survey, name string) bool {
@@ -112,24 +112,24 @@ func (a assignLabels) arguments() []string {
 	return words
 }
 
-func (a assignLabels) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, violations []*api.Violation) {
+func (a assignLabels) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, against objections) {
 	clusters := make([]labels.Cluster, len(surveys))
 	for i, survey := range surveys {
 		clusters[i] = labelCluster(survey)
 	}
-	located, violations := labels.Locate(clusters, a.Assignments, a.AllowUnknown && !a.othersDone)
+	located, unknown := labels.Locate(clusters, a.Assignments, a.AllowUnknown && !a.othersDone)
 	for i, survey := range surveys {
 		if here := located[survey.ID]; len(here) > 0 {
 			steps = append(steps, labelStep(survey, a.edit(clusters[i], here)))
 		}
 	}
 	if a.othersDone {
-		return steps, nil
+		return steps, objections{}
 	}
-	if len(violations) > 0 {
-		violations = append(violations, a.unknownLabels(surveys, located)...)
+	if against = notFound(unknown...); len(unknown) > 0 {
+		against.violations = append(against.violations, a.unknownLabels(surveys, located)...)
 	}
-	return steps, violations
+	return steps, against
 }
 
 func (a assignLabels) edit(cluster labels.Cluster, assignments []*api.Assignment) labels.Edit {

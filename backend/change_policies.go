@@ -57,14 +57,14 @@ func (policyChange) traits() traits {
 	return traits{needs: []federation.Need{federation.NeedPolicies}, router: true}
 }
 
-func (c policyChange) plan(ctx context.Context, surveys []*federation.Survey) (steps []*step, violations []*api.Violation) {
+func (c policyChange) plan(ctx context.Context, surveys []*federation.Survey) (steps []*step, against objections) {
 	router := surveys[0]
 	members, err := c.service.routingMembers(ctx)
 	if err != nil {
-		return nil, []*api.Violation{violation("unreachable", "%v", err)}
+		return nil, forbidding(violation("unreachable", "%v", err))
 	}
 	if reason := router.Policies.ReadOnlyReason; reason != "" {
-		violations = append(violations, violation("unsupported", "%s", reason))
+		against.violations = append(against.violations, violation("unsupported", "%s", reason))
 	}
 	told := map[string]bool{}
 	for _, edit := range c.edits {
@@ -77,7 +77,7 @@ func (c policyChange) plan(ctx context.Context, surveys []*federation.Survey) (s
 		})
 		steps = append(steps, s)
 	}
-	return steps, violations
+	return steps, against
 }
 
 func (c policyChange) step(router *federation.Survey, edit policyEdit, members []routing.Member) *step {

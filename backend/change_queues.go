@@ -32,11 +32,11 @@ func (e editQueues) arguments() []string {
 	return words
 }
 
-func (e editQueues) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ []*api.Violation) {
+func (e editQueues) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ objections) {
 	for _, survey := range surveys {
 		steps = append(steps, e.planOne(survey))
 	}
-	return steps, nil
+	return steps, objections{}
 }
 
 func (e editQueues) planOne(before *federation.Survey) *step {

@@ -52,8 +52,8 @@ func (r refresh) traits() traits {
 	}
 }
 
-func (r refresh) plan(ctx context.Context, surveys []*federation.Survey) ([]*step, []*api.Violation) {
-	return federation.FanOut(surveys, func(before *federation.Survey) *step { return r.planOne(ctx, before) }), nil
+func (r refresh) plan(ctx context.Context, surveys []*federation.Survey) ([]*step, objections) {
+	return federation.FanOut(surveys, func(before *federation.Survey) *step { return r.planOne(ctx, before) }), objections{}
 }
 
 func (r refresh) planOne(ctx context.Context, before *federation.Survey) *step {

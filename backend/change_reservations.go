@@ -39,12 +39,12 @@ func (r submitReservation) check(surveys []*federation.Survey) error {
 	return err
 }
 
-func (r submitReservation) plan(_ context.Context, surveys []*federation.Survey) ([]*step, []*api.Violation) {
+func (r submitReservation) plan(_ context.Context, surveys []*federation.Survey) ([]*step, objections) {
 	survey, plan, _ := findPlan(surveys, r.Queue) // check has passed
 	if plan == nil {
-		return nil, checkWithoutPlan(surveys, r.Queue, r.Definition, r.now()).Violations
+		return nil, forbidding(checkWithoutPlan(surveys, r.Queue, r.Definition, r.now()).Violations...)
 	}
-	return []*step{r.submitStep(survey, plan, r.Id, r.Definition)}, nil
+	return []*step{r.submitStep(survey, plan, r.Id, r.Definition)}, objections{}
 }
 
 // submitStep books once: a request that the same user has booked already is left at that, whatever its id.
@@ -116,17 +116,17 @@ func (r updateReservation) arguments() []string {
 	return append([]string{"reservations", "update", r.Id}, reservation.Flags(r.Queue, r.Definition)...)
 }
 
-func (r updateReservation) plan(_ context.Context, surveys []*federation.Survey) ([]*step, []*api.Violation) {
+func (r updateReservation) plan(_ context.Context, surveys []*federation.Survey) ([]*step, objections) {
 	for _, survey := range surveys {
 		if plan, booked := reservation.Find(survey.Plans, r.Id); booked != nil {
 			s := r.updateStep(survey, plan, booked, r.Definition)
 			if r.Queue != "" && !namesQueue(r.Queue, plan.Queue) {
 				s.refuse("queue", "%s is in %s, and a reservation cannot move: delete it and submit it to %s", booked.Id, plan.Queue, r.Queue)
 			}
-			return []*step{s}, nil
+			return []*step{s}, objections{}
 		}
 	}
-	return nil, reservation.ValidateUpdate(r.Id, nil, r.Definition, r.now()).Violations
+	return nil, objectionsIn(reservation.ValidateUpdate(r.Id, nil, r.Definition, r.now()))
 }
 
 func (b booker) updateStep(survey *federation.Survey, plan *api.ReservationPlan, booked *api.Reservation, definition *api.ReservationDefinition) *step {
@@ -151,21 +151,25 @@ func (r deleteReservation) arguments() []string { return []string{"reservations"
 
 func (r deleteReservation) resumed([]*api.Outcome) changeKind { return resumedDeletion{r} }
 
-func (r deleteReservation) plan(_ context.Context, surveys []*federation.Survey) ([]*step, []*api.Violation) {
+func (r deleteReservation) plan(_ context.Context, surveys []*federation.Survey) ([]*step, objections) {
 	for _, survey := range surveys {
 		if plan, booked := reservation.Find(survey.Plans, r.Id); booked != nil {
-			return []*step{deleteStep(survey, plan, booked)}, nil
+			return []*step{deleteStep(survey, plan, booked)}, objections{}
 		}
 	}
-	return nil, reservation.ValidateDelete(r.Id, nil).Violations
+	return nil, objectionsIn(reservation.ValidateDelete(r.Id, nil))
+}
+
+func objectionsIn(found reservation.Findings) objections {
+	return objections{violations: found.Violations, notFound: found.NotBooked}
 }
 
 // resumedDeletion takes a reservation that is gone for the work of the first try.
 type resumedDeletion struct{ deleteReservation }
 
-func (r resumedDeletion) plan(ctx context.Context, surveys []*federation.Survey) ([]*step, []*api.Violation) {
+func (r resumedDeletion) plan(ctx context.Context, surveys []*federation.Survey) ([]*step, objections) {
 	steps, _ := r.deleteReservation.plan(ctx, surveys)
-	return steps, nil
+	return steps, objections{}
 }
 
 func deleteStep(survey *federation.Survey, plan *api.ReservationPlan, booked *api.Reservation) *step {

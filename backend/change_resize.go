@@ -37,7 +37,7 @@ func (r resizeNode) arguments() []string {
 	return words
 }
 
-func (r resizeNode) plan(_ context.Context, surveys []*federation.Survey) ([]*step, []*api.Violation) {
+func (r resizeNode) plan(_ context.Context, surveys []*federation.Survey) ([]*step, objections) {
 	var holder *federation.Survey
 	var found *api.Node
 	var matches, known []string
@@ -52,9 +52,9 @@ func (r resizeNode) plan(_ context.Context, surveys []*federation.Survey) ([]*st
 	}
 	switch {
 	case found == nil:
-		return nil, []*api.Violation{violation("unknown-node", "no running node is called %q%s", r.Node, api.DidYouMean(r.Node, known))}
+		return nil, notFound(violation("unknown-node", "no running node is called %q%s", r.Node, api.DidYouMean(r.Node, known)))
 	case len(matches) > 1:
-		return nil, []*api.Violation{violation("unknown-node", "%s could be %s: give the port, or -s", r.Node, api.Enumerate(matches))}
+		return nil, forbidding(violation("unknown-node", "%s could be %s: give the port, or -s", r.Node, api.Enumerate(matches)))
 	}
 	size := &api.Resource{}
 	size.Accumulate(found.Total)
@@ -64,7 +64,7 @@ func (r resizeNode) plan(_ context.Context, surveys []*federation.Survey) ([]*st
 	if r.Vcores != nil {
 		size.Vcores = *r.Vcores
 	}
-	return []*step{resizeStep(holder.Member, found, size)}, nil
+	return []*step{resizeStep(holder.Member, found, size)}, objections{}
 }
 
 func resizeStep(member *federation.Member, node *api.Node, size *api.Resource) *step {

@@ -132,10 +132,10 @@ func (p *plan) decide(ctx context.Context, silence func(*federation.Member) erro
 			return err
 		}
 	}
-	steps, violations := p.request.kind.plan(ctx, answered)
-	p.violations = append(p.violations, violations...)
+	steps, against := p.request.kind.plan(ctx, answered)
+	p.violations = append(p.violations, against.violations...)
 	if len(silent) > 0 {
-		p.allowForSilence(api.Enumerate(silent))
+		p.allowForSilence(api.Enumerate(silent), against.notFound)
 	}
 	if len(steps) == 0 && len(p.warnings) == 0 {
 		for _, survey := range answered {
@@ -147,12 +147,9 @@ func (p *plan) decide(ctx context.Context, silence func(*federation.Member) erro
 }
 
 // allowForSilence judges a plan that was made without some of its sub-clusters. What was not found may well be on those.
-func (p *plan) allowForSilence(silent string) {
-	judged := len(p.violations)
-	p.violations = slices.DeleteFunc(p.violations, func(v *api.Violation) bool {
-		return v.Rule == "unknown-node" || v.Rule == "unknown-application" || v.Rule == "unknown-id"
-	})
-	if len(p.violations) < judged {
+func (p *plan) allowForSilence(silent string, notFound []*api.Violation) {
+	if len(notFound) > 0 {
+		p.violations = slices.DeleteFunc(p.violations, func(v *api.Violation) bool { return slices.Contains(notFound, v) })
 		p.warnings = append(p.warnings, "not all that was named is on the sub-clusters that answered; the rest may be on "+silent)
 	}
 	switch traits := p.request.kind.traits(); {

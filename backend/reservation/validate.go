@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"time"
 
@@ -32,6 +33,8 @@ const (
 type Findings struct {
 	Violations []*api.Violation
 	Warnings   []string
+	// NotBooked is the one of Violations, if any, that says that the plan has no reservation with the id.
+	NotBooked []*api.Violation
 }
 
 func (f *Findings) refuse(rule, message string) {
@@ -66,6 +69,7 @@ func ValidateDelete(id string, plan *api.ReservationPlan) Findings {
 	var v validator
 	if v.id(id) && bookedIn(plan, id) == nil {
 		v.refuse("unknown-id", canonicalID(id)+" is not booked; it may have ended or been deleted")
+		v.NotBooked = slices.Clone(v.Violations)
 	}
 	return v.Findings
 }

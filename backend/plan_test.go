@@ -1,0 +1,42 @@
+package backend_test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"yarndeck/backend/api"
+)
+
+func TestOnlyWhatWasNotFoundMayBeOnASilentSubCluster(t *testing.T) {
+	withRig(t, func(r *rig) {
+		r.must(r.demo.SetCondition("north", api.Condition_CONDITION_DEAD))
+		update := func(id string, definition *api.ReservationDefinition) *api.Change {
+			return &api.Change{Kind: &api.Change_UpdateReservation{UpdateReservation: &api.UpdateReservation{Id: id, Definition: definition}}}
+		}
+		for _, c := range []struct {
+			change    *api.Change
+			rules     string
+			elsewhere bool
+		}{
+			{setLabel("ssd", "nowhere"), "", true},
+			{setLabel("nolabel", "nowhere"), "unknown-label", true},
+			{&api.Change{Kind: &api.Change_KillApps{KillApps: &api.KillApps{Apps: &api.AppChoice{Ids: []string{"application_1_0001"}}}}}, "", true},
+			{&api.Change{Kind: &api.Change_ResizeNode{ResizeNode: &api.ResizeNode{Node: "nowhere", Vcores: new(int64(1))}}}, "unreachable", true},
+			{&api.Change{Kind: &api.Change_DeleteReservation{DeleteReservation: &api.DeleteReservation{Id: "reservation_1_0001"}}}, "", true},
+			{update("reservation_1_0001", nil), "no-definition", true},
+			{update("nonsense", hourOf(1)), "bad-id", false},
+		} {
+			c.change.Partial = true
+			report := r.preview(c.change)
+			var rules []string
+			for _, violation := range report.Violations {
+				rules = append(rules, violation.Rule)
+			}
+			elsewhere := slices.ContainsFunc(report.Warnings, func(warning string) bool { return strings.HasSuffix(warning, "may be on north") })
+			if strings.Join(rules, " ") != c.rules || elsewhere != c.elsewhere {
+				r.Errorf("%s: got %v and %q", report.Command, report.Violations, report.Warnings)
+			}
+		}
+	})
+}
