@@ -83,6 +83,10 @@ func TestLabSecuredPairFromItsSiteFiles(t *testing.T) {
 	a.run(0, bySite+" refresh queues -y")
 	a.run(0, "--rm "+l.URL("east")+","+l.URL("north")+" labels add arm -y")
 
+	a.env["PASSWORD"] = "throwaway"
+	a.settings("contexts:\n  gateway: {rm: " + l.URL("east") + ", basic_user: bob, password_env: PASSWORD}")
+	a.doctor(1, "--context gateway", "localhost/login", "takes only a Kerberos login", "basic_user")
+
 	a.settings("contexts:\n  prod: {conf: " + l.Conf("east") + ", keytab: " + l.File("alice.keytab") + "}")
 	a.run(1, "--context prod refresh admin-acls -y")
 	trail, _ := a.run(0, bySite+" audit")

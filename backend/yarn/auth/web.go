@@ -37,8 +37,12 @@ type Web struct {
 
 	negotiates atomic.Bool
 	cookie     atomic.Pointer[cookie]
-	// passwordRefused is in Unix nanoseconds.
-	passwordRefused atomic.Int64
+	refusal    atomic.Pointer[passwordRefusal]
+}
+
+type passwordRefusal struct {
+	at    time.Time
+	cause *Error
 }
 
 // cookie stands for a login until the server says otherwise.
@@ -101,15 +105,21 @@ func (w *Web) withPassword(request *http.Request) (*http.Response, error) {
 	if request.URL.Scheme != "https" && host != "localhost" && !net.ParseIP(host).IsLoopback() && !w.Basic.InClear {
 		return nil, &Error{"the password would go to " + request.URL.Host + " in the clear", "use its https:// address"}
 	}
-	if time.Since(time.Unix(0, w.passwordRefused.Load())) > passwordRest {
-		encoded := base64.StdEncoding.EncodeToString([]byte(w.Basic.User + ":" + w.Basic.Password))
-		response, denied, err := w.send(request, "Authorization", "Basic "+encoded, encoded, w.Basic.Password)
-		if !denied {
-			return response, err
-		}
-		w.passwordRefused.Store(time.Now().UnixNano())
+	if refusal := w.refusal.Load(); refusal != nil && time.Since(refusal.at) <= passwordRest {
+		return nil, refusal.cause
 	}
-	return nil, &Error{request.URL.Host + " refused the password of " + w.Basic.User, "check the user and the password"}
+	encoded := base64.StdEncoding.EncodeToString([]byte(w.Basic.User + ":" + w.Basic.Password))
+	response, denied, err := w.send(request, "Authorization", "Basic "+encoded, encoded, w.Basic.Password)
+	if !denied {
+		return response, err
+	}
+	cause := &Error{request.URL.Host + " refused the password of " + w.Basic.User, "check the user and the password"}
+	_, basic := challenge(response, "Basic")
+	if _, negotiate := challenge(response, "Negotiate"); negotiate && !basic {
+		cause = &Error{request.URL.Host + " takes only a Kerberos login, not a password", "take basic_user out of the context, and use kinit or a keytab"}
+	}
+	w.refusal.Store(&passwordRefusal{time.Now(), cause})
+	return nil, cause
 }
 
 func (w *Web) withCookie(request *http.Request) (*http.Response, error) {
