@@ -211,3 +211,14 @@ func TestAPasswordGoesOnlyToItsGateway(t *testing.T) {
 		}
 	}
 }
+
+func TestAPasswordFileIsLimited(t *testing.T) {
+	a := newAccount(t)
+	a.settings("contexts: {gateway: {rm: localhost, basic_user: bob, password_file: ~/secret}}")
+	a.write("secret", strings.Repeat("x", maxPasswordFileBytes))
+	if s, _ := a.open(api.Target{Context: "gateway"}); len(s.driver.Basic.Password) != maxPasswordFileBytes {
+		t.Errorf("the password has %d bytes", len(s.driver.Basic.Password))
+	}
+	a.write("secret", strings.Repeat("x", maxPasswordFileBytes+1))
+	a.refuses(api.Target{Context: "gateway"}, false, "secret is over the limit of 1 MiB")
+}

@@ -3,6 +3,7 @@ package ipc
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"io"
 	"strings"
 
@@ -55,11 +56,22 @@ func readFrame(source io.Reader, limit uint32) ([]byte, error) {
 	}
 	size := binary.BigEndian.Uint32(prefix[:])
 	if size > limit {
-		return nil, errMalformed
+		return nil, tooLong(source, limit)
 	}
 	var frame bytes.Buffer
 	_, err := io.CopyN(&frame, source, int64(size))
 	return frame.Bytes(), err
+}
+
+// tooLong tells a real reply from another protocol's greeting, whose first bytes also read as a huge length. A reply goes
+// on with the length of its header, and then the tag of the call's id.
+func tooLong(source io.Reader, limit uint32) error {
+	const callIDTag = 1 << 3
+	var next [2]byte
+	if _, err := io.ReadFull(source, next[:]); err != nil || next[1] != callIDTag {
+		return errMalformed
+	}
+	return fmt.Errorf("its reply is over the limit of %d MiB", limit>>20)
 }
 
 func requestHeader(clientID []byte, callID, retries int32) message {

@@ -24,8 +24,6 @@ import (
 
 const (
 	sessionTimeout = 10 * time.Second
-	// maxReplyBytes leaves room for the names of 100,000 policies; ZooKeeper keeps a node under 1 MiB.
-	maxReplyBytes = 16 << 20
 	// readsInFlight share the one connection.
 	readsInFlight = 64
 )
@@ -58,6 +56,8 @@ type session struct {
 	conn *zk.Conn
 	// dialErr is why a server was last not reached, which the client does not tell.
 	dialErr atomic.Pointer[error]
+	// overLimit is set once a connection has been broken off for the length of a reply.
+	overLimit atomic.Bool
 }
 
 func (s *Store) session() (current *session, reused bool, err error) {
@@ -68,7 +68,7 @@ func (s *Store) session() (current *session, reused bool, err error) {
 	}
 	current = new(session)
 	current.conn, _, err = zk.Connect(s.servers, sessionTimeout, zk.WithLogger(log.New(io.Discard, "", 0)),
-		zk.WithHostProvider(new(rota)), zk.WithMaxBufferSize(maxReplyBytes), zk.WithDialer(current.dial))
+		zk.WithHostProvider(new(rota)), zk.WithDialer(current.dial))
 	if err != nil {
 		return nil, false, err
 	}
@@ -80,8 +80,9 @@ func (c *session) dial(network, address string, timeout time.Duration) (net.Conn
 	conn, err := net.DialTimeout(network, address, timeout)
 	if err != nil {
 		c.dialErr.Store(&err)
+		return nil, err
 	}
-	return conn, err
+	return &limitedConn{Conn: conn, overLimit: &c.overLimit}, nil
 }
 
 // drop ends a session that has failed, so that its client does not go on dialling in the background.
@@ -119,6 +120,9 @@ func (s *Store) read(ctx context.Context, folder string) ([]node, error) {
 			return nil, fmt.Errorf("%s does not let an anonymous client read %s", where, api.CleanText(folder))
 		}
 		s.drop(current)
+		if current.overLimit.Load() {
+			return nil, fmt.Errorf("%s: %w", where, errTooLong)
+		}
 		if reused && !last && ctx.Err() == nil {
 			continue
 		}
