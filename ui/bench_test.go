@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"yarndeck/backend/api"
+	"yarndeck/test/headless"
 	"yarndeck/ui"
 )
 
@@ -28,7 +29,7 @@ func BenchmarkKeyToFrame(b *testing.B) {
 func benchmarkCursor(b *testing.B, client api.DeckClient, screen, loaded string) {
 	ctx, cancel := context.WithTimeout(b.Context(), 5*time.Minute)
 	defer cancel()
-	dashboard := ui.NewHeadless(ctx, client, ui.Options{}, 160, 50)
+	dashboard := headless.New(ctx, client, ui.Options{}, 160, 50)
 	await := func(text string) {
 		if err := dashboard.Await(text); err != nil {
 			b.Fatal(err)

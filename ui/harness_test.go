@@ -14,6 +14,7 @@ import (
 	"yarndeck/backend/api"
 	"yarndeck/backend/reservation"
 	"yarndeck/backend/target"
+	"yarndeck/test/headless"
 	"yarndeck/ui"
 )
 
@@ -50,7 +51,7 @@ func small(t *testing.T) api.Target {
 
 // user sits at a dashboard inside a synctest bubble, where time passes only when it is told to.
 type user struct {
-	*ui.Headless
+	*headless.Dashboard
 	t *testing.T
 }
 
@@ -64,7 +65,7 @@ func sitWith(t *testing.T, client api.DeckClient, options ui.Options) user {
 	ctx, cancel := context.WithCancel(t.Context())
 	t.Cleanup(cancel)
 	options.ParseTime, options.ParseStage, options.FormatStage = reservation.ParseTime, reservation.ParseStage, reservation.FormatStage
-	u := user{ui.NewHeadless(ctx, client, options, 80, 24), t}
+	u := user{headless.New(ctx, client, options, 80, 24), t}
 	u.wait(time.Second)
 	return u
 }

@@ -9,6 +9,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"yarndeck/test/headless"
 	"yarndeck/ui"
 )
 
@@ -31,7 +32,7 @@ func TestRunEndsOnAKeyOrWithItsContext(t *testing.T) {
 func TestOnlyTheAutomaticThemeFollowsTheBackground(t *testing.T) {
 	client := connect(t, small(t))
 	onWhite := func(theme string) string {
-		dashboard := ui.NewHeadless(t.Context(), client, ui.Options{Theme: theme}, 80, 24)
+		dashboard := headless.New(t.Context(), client, ui.Options{Theme: theme}, 80, 24)
 		dashboard.Send(tea.BackgroundColorMsg{Color: color.White})
 		return dashboard.Frame()
 	}

@@ -13,6 +13,7 @@ import (
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/target"
+	"yarndeck/test/headless"
 	"yarndeck/test/terminal"
 	"yarndeck/ui"
 )
@@ -55,7 +56,7 @@ func keyTimes(b *testing.B, size string) (times []time.Duration) {
 	defer stop()
 	ctx, cancel := context.WithTimeout(b.Context(), 5*time.Minute)
 	defer cancel()
-	dashboard := ui.NewHeadless(ctx, client, ui.Options{}, 160, 50)
+	dashboard := headless.New(ctx, client, ui.Options{}, 160, 50)
 	repeat := time.NewTicker(10 * time.Millisecond)
 	defer repeat.Stop()
 	for _, screen := range [][2]string{{"1", "root"}, {"2", "root"}, {"3", "(none)"}, {"4", "RUNNING"}, {"5", "application_"}} {

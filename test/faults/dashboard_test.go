@@ -10,11 +10,12 @@ import (
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/target"
+	"yarndeck/test/headless"
 	"yarndeck/ui"
 )
 
 type dashboard struct {
-	*ui.Headless
+	*headless.Dashboard
 	t      *testing.T
 	client api.DeckClient
 }
@@ -26,7 +27,7 @@ func openDashboard(t *testing.T, named api.Target, width, height int) dashboard 
 	ctx, cancel := context.WithCancel(t.Context())
 	t.Cleanup(func() { cancel(); _ = closer.Close() })
 	options := ui.Options{Environ: []string{"LANG=C.UTF-8", "TERM=xterm-256color"}}
-	return dashboard{ui.NewHeadless(ctx, client, options, width, height), t, client}
+	return dashboard{headless.New(ctx, client, options, width, height), t, client}
 }
 
 // until handles replies until the screen is as described. It asks for reads, so as not to wait for the next poll.
