@@ -71,7 +71,7 @@ func (s *Service) readFresh(ctx context.Context, query *api.Query, listing *list
 	if listing.policies && router != nil {
 		routerRead.Go(func() { from.router = router.Fresh(ctx, federation.NeedPolicies) })
 	}
-	from.surveys = surveyAll(ctx, members, listing.needs...)
+	from.surveys = surveyAll(ctx, members, needsOfOneReading(query, listing)...)
 	routerRead.Wait()
 	if id := query.GetScope().GetApp(); id != "" {
 		if err := from.locateApp(ctx, id); err != nil {
@@ -79,6 +79,17 @@ func (s *Service) readFresh(ctx context.Context, query *api.Query, listing *list
 		}
 	}
 	return from, s.attachAllocations(from, listing)
+}
+
+// needsOfOneReading spares the nodes' versions where no row will show one. A watch reads them regardless, so that all
+// screens share one poll of the nodes.
+func needsOfOneReading(query *api.Query, listing *listing) []federation.Need {
+	needs := slices.Clone(listing.needs)
+	versions := query.Kind == api.Kind_KIND_NODES && (!query.Brief || api.NodeTable().Consults(query.Filter, query.Sort, "version"))
+	if at := slices.Index(needs, federation.NeedNodes); at >= 0 && !versions {
+		needs[at] = federation.NeedBriefNodes
+	}
+	return needs
 }
 
 // inScope leaves out the inactive members, unless they were named or their status is what is asked.

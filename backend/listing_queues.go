@@ -26,8 +26,12 @@ func queueListing(query *api.Query, scope *api.Scope) (*listing, error) {
 	return &listing{needs: []federation.Need{federation.NeedQueues}, choose: func(from *reading) selection {
 		chosen := &rowsOf[*api.Queue]{table: table}
 		for _, survey := range from.surveys {
-			chosen.total += len(survey.Queues)
-			chosen.rows = layout.appendTree(chosen.rows, survey.Queues)
+			queues := survey.Queues
+			if queues == nil {
+				queues = survey.Outline
+			}
+			chosen.total += len(queues)
+			chosen.rows = layout.appendTree(chosen.rows, queues)
 		}
 		return chosen
 	}}, nil

@@ -144,14 +144,15 @@ func (w *watcher) update() <-chan time.Time {
 		return nil
 	}
 	started := time.Now()
-	if w.query.Hold != api.Hold_HOLD_PAUSE || w.reading == nil || w.reading.awaited() {
+	live := w.query.Hold != api.Hold_HOLD_PAUSE || w.reading == nil || w.reading.awaited()
+	if live {
 		if w.reading, w.err = w.read(); w.reading == nil {
 			w.chosen, w.shown = nil, nil
 			return nil
 		}
 	}
 	chosen := w.chosen
-	if chosen == nil || w.query.Hold != api.Hold_HOLD_PAUSE || w.shown.size() == 0 {
+	if chosen == nil || live {
 		chosen = w.index.choose(w.reading)
 	}
 	switch {
@@ -222,7 +223,7 @@ func (w *watcher) readMembers(from *reading) (*reading, error) {
 	for _, member := range picked {
 		survey := member.Latest(w.needs...)
 		from.surveys = append(from.surveys, survey)
-		fmt.Fprintf(&revision, "%p %s %s %d %t\n", member, survey.ID, member.State(), survey.Revision, survey.Err == nil)
+		fmt.Fprintf(&revision, "%p %s %s %d %t %d\n", member, survey.ID, member.State(), survey.Revision, survey.Err == nil, len(survey.Outline))
 	}
 	from.revision += revision.String()
 	if err := w.service.attachAllocations(from, w.index.listing); err != nil {

@@ -97,7 +97,7 @@ func (f *Feed) coverage() (given, asked int) {
 // count is matched/total, and how much of the federation that covers when it is not all.
 func (f *Feed) count() widget.Line {
 	given, asked := f.coverage()
-	if f.page == nil || f.mistake != "" || given == 0 && asked > 0 && f.page.Total == 0 {
+	if f.page == nil || f.mistake != "" || given == 0 && asked > 0 && (f.page.Total == 0 || len(f.page.Queues) > 0) {
 		return nil
 	}
 	line := widget.Plain(number(f.page.Matched))

@@ -279,9 +279,11 @@ type Status struct {
 	// Filled by the federation.
 	Address string `protobuf:"bytes,10,opt,name=address,proto3" json:"address,omitempty"`
 	// The registered state, as Hadoop spells it: SC_RUNNING, SC_LOST. Empty when no registry lists the sub-cluster.
-	State          string   `protobuf:"bytes,11,opt,name=state,proto3" json:"state,omitempty"`
-	Health         Health   `protobuf:"varint,12,opt,name=health,proto3,enum=yarndeck.v1.Health" json:"health,omitempty"`
-	Error          string   `protobuf:"bytes,13,opt,name=error,proto3" json:"error,omitempty"`
+	State  string `protobuf:"bytes,11,opt,name=state,proto3" json:"state,omitempty"`
+	Health Health `protobuf:"varint,12,opt,name=health,proto3,enum=yarndeck.v1.Health" json:"health,omitempty"`
+	Error  string `protobuf:"bytes,13,opt,name=error,proto3" json:"error,omitempty"`
+	// What to do about an error that is a failure to log in. Empty for any other.
+	LoginFix       string   `protobuf:"bytes,19,opt,name=login_fix,json=loginFix,proto3" json:"login_fix,omitempty"`
 	AsOfMs         int64    `protobuf:"varint,14,opt,name=as_of_ms,json=asOfMs,proto3" json:"as_of_ms,omitempty"`
 	FailingSinceMs int64    `protobuf:"varint,15,opt,name=failing_since_ms,json=failingSinceMs,proto3" json:"failing_since_ms,omitempty"`
 	LatencyMs      *float64 `protobuf:"fixed64,16,opt,name=latency_ms,json=latencyMs,proto3,oneof" json:"latency_ms,omitempty"`
@@ -415,6 +417,13 @@ func (x *Status) GetHealth() Health {
 func (x *Status) GetError() string {
 	if x != nil {
 		return x.Error
+	}
+	return ""
+}
+
+func (x *Status) GetLoginFix() string {
+	if x != nil {
+		return x.LoginFix
 	}
 	return ""
 }
@@ -1730,7 +1739,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\x0evcores_unknown\x18\x04 \x01(\bR\rvcoresUnknown\x1a9\n" +
 	"\vOthersEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xc5\x05\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"\xe2\x05\n" +
 	"\x06Status\x12\x1f\n" +
 	"\vsub_cluster\x18\x01 \x01(\tR\n" +
 	"subCluster\x124\n" +
@@ -1750,7 +1759,8 @@ const file_cluster_proto_rawDesc = "" +
 	" \x01(\tR\aaddress\x12\x14\n" +
 	"\x05state\x18\v \x01(\tR\x05state\x12+\n" +
 	"\x06health\x18\f \x01(\x0e2\x13.yarndeck.v1.HealthR\x06health\x12\x14\n" +
-	"\x05error\x18\r \x01(\tR\x05error\x12\x18\n" +
+	"\x05error\x18\r \x01(\tR\x05error\x12\x1b\n" +
+	"\tlogin_fix\x18\x13 \x01(\tR\bloginFix\x12\x18\n" +
 	"\bas_of_ms\x18\x0e \x01(\x03R\x06asOfMs\x12(\n" +
 	"\x10failing_since_ms\x18\x0f \x01(\x03R\x0efailingSinceMs\x12\"\n" +
 	"\n" +

@@ -347,6 +347,8 @@ type Query struct {
 	// A column's name, with "-" in front for descending order.
 	Sort  string `protobuf:"bytes,4,opt,name=sort,proto3" json:"sort,omitempty"`
 	Scope *Scope `protobuf:"bytes,5,opt,name=scope,proto3" json:"scope,omitempty"`
+	// For List: only the columns of a plain table will be shown, so a costly figure outside them may be left unknown.
+	Brief bool `protobuf:"varint,10,opt,name=brief,proto3" json:"brief,omitempty"`
 	// The rest is for Watch.
 	// Echoed in each page, so that a reply to an older query can be told apart.
 	Tag    uint64  `protobuf:"varint,6,opt,name=tag,proto3" json:"tag,omitempty"`
@@ -421,6 +423,13 @@ func (x *Query) GetScope() *Scope {
 		return x.Scope
 	}
 	return nil
+}
+
+func (x *Query) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
 }
 
 func (x *Query) GetTag() uint64 {
@@ -1263,13 +1272,15 @@ const file_deck_proto_rawDesc = "" +
 	"\ftarget_flags\x18\x02 \x01(\tR\vtargetFlags\x12\x12\n" +
 	"\x04demo\x18\x03 \x01(\bR\x04demo\x12\x14\n" +
 	"\x05actor\x18\x04 \x01(\tR\x05actor\x12(\n" +
-	"\x10read_only_reason\x18\x05 \x01(\tR\x0ereadOnlyReason\"\xa5\x02\n" +
+	"\x10read_only_reason\x18\x05 \x01(\tR\x0ereadOnlyReason\"\xbb\x02\n" +
 	"\x05Query\x12%\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x11.yarndeck.v1.KindR\x04kind\x12!\n" +
 	"\fsub_clusters\x18\x02 \x03(\tR\vsubClusters\x12\x16\n" +
 	"\x06filter\x18\x03 \x01(\tR\x06filter\x12\x12\n" +
 	"\x04sort\x18\x04 \x01(\tR\x04sort\x12(\n" +
-	"\x05scope\x18\x05 \x01(\v2\x12.yarndeck.v1.ScopeR\x05scope\x12\x10\n" +
+	"\x05scope\x18\x05 \x01(\v2\x12.yarndeck.v1.ScopeR\x05scope\x12\x14\n" +
+	"\x05brief\x18\n" +
+	" \x01(\bR\x05brief\x12\x10\n" +
 	"\x03tag\x18\x06 \x01(\x04R\x03tag\x12+\n" +
 	"\x06window\x18\a \x01(\v2\x13.yarndeck.v1.WindowR\x06window\x12%\n" +
 	"\x04hold\x18\b \x01(\x0e2\x11.yarndeck.v1.HoldR\x04hold\x12\x16\n" +

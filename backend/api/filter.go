@@ -3,6 +3,7 @@ package api
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -37,6 +38,27 @@ func (t *Table[R]) Filter(text string) (func(R) bool, error) {
 	}, nil
 }
 
+// Consults reports whether a filter or an order, both valid, may depend on a text column.
+func (t *Table[R]) Consults(filter, order, name string) bool {
+	means := func(typed string) bool {
+		column, err := t.Column(typed)
+		return err == nil && column.Name == name
+	}
+	return means(strings.TrimPrefix(strings.TrimSpace(order), "-")) || slices.ContainsFunc(splitWords(filter), func(word string) bool {
+		word = strings.TrimPrefix(word, "!")
+		at := operatorAt(word)
+		return word != "" && (at < 0 || means(strings.TrimSuffix(word[:at], "!")))
+	})
+}
+
+// operatorAt is where a word's operator starts, or -1 in bare text.
+func operatorAt(word string) int {
+	if at := strings.IndexAny(word, `=<>"`); at > 0 && word[at] != '"' {
+		return at
+	}
+	return -1
+}
+
 func splitWords(text string) []string {
 	var words []string
 	quoted, start := false, 0
@@ -53,8 +75,8 @@ func splitWords(text string) []string {
 }
 
 func (t *Table[R]) parseWord(word string) (func(R) bool, error) {
-	at := strings.IndexAny(word, `=<>"`)
-	if at <= 0 || word[at] == '"' {
+	at := operatorAt(word)
+	if at < 0 {
 		return t.searchAll(strings.ToLower(strings.ReplaceAll(word, `"`, ""))), nil
 	}
 	name, operator, operand := word[:at], word[at:at+1], word[at+1:]

@@ -21,7 +21,7 @@ func isActive(c Cluster) bool { return c.Status.State == "" || c.Status.State ==
 func memberFindings(clusters []Cluster, book *api.PolicyBook) (findings []finding) {
 	members := make([]routing.Member, len(clusters))
 	for i, c := range clusters {
-		silent := c.Status.Health == api.Health_HEALTH_UNREACHABLE && loginFix(c.Status.Error) == ""
+		silent := c.Status.Health == api.Health_HEALTH_UNREACHABLE && c.Status.LoginFix == ""
 		members[i] = routing.Member{ID: c.ID, State: c.Status.State, Silent: silent}
 	}
 	for i, c := range clusters {
@@ -32,7 +32,7 @@ func memberFindings(clusters []Cluster, book *api.PolicyBook) (findings []findin
 			impact = describeSilence(problem, c, members, book)
 		case isActive(c) && c.Status.Health == api.Health_HEALTH_UNREACHABLE:
 			// The sub-cluster may be well, so no weight is shifted away from it.
-			problem.Severity, problem.Kind, problem.Headline = critical, "login", "no login to "+c.ID+": "+loginFix(c.Status.Error)
+			problem.Severity, problem.Kind, problem.Headline = critical, "login", "no login to "+c.ID+": "+strings.Replace(c.Status.LoginFix, "run: ", "run ", 1)
 			problem.Detail, impact = "Logging in to "+c.ID+" fails: "+c.Status.Error+".", unlimited-1
 		case state == "SC_LOST", state == "SC_UNHEALTHY":
 			problem.Severity, problem.Kind, problem.Headline = critical, "inactive", c.ID+" is "+state
@@ -49,20 +49,6 @@ func memberFindings(clusters []Cluster, book *api.PolicyBook) (findings []findin
 		findings = append(findings, finding{problem, impact})
 	}
 	return findings
-}
-
-// loginFix is what to do about a cause that is a failed login, which reads "PROBLEM; FIX". It is empty for any other cause.
-func loginFix(cause string) string {
-	parts := strings.Split(cause, "; ")
-	for i, problem := range parts[:len(parts)-1] {
-		for word := range strings.FieldsSeq(problem) {
-			switch word {
-			case "Kerberos", "ticket", "keytab", "KDC", "password":
-				return strings.Replace(parts[i+1], "run: ", "run ", 1)
-			}
-		}
-	}
-	return ""
 }
 
 // describeSilence returns the impact, which is the greatest there is while the Router sends applications there.

@@ -26,6 +26,13 @@ func Unreachable(cause error) error { return &callError{cause: cause, class: Err
 // Unanswered marks cause as ErrUnanswered and keeps its text.
 func Unanswered(cause error) error { return &callError{cause: cause, class: ErrUnanswered} }
 
+// LoginFailure is an error for which the caller's credentials are to blame, and not the ResourceManager.
+type LoginFailure interface {
+	error
+	// Remedy says what the user can do about it.
+	Remedy() string
+}
+
 type callError struct{ cause, class error }
 
 func (e *callError) Error() string   { return e.cause.Error() }

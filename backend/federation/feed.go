@@ -32,6 +32,8 @@ type feed[T any] struct {
 	pace  pace
 	// published, if set, is told of each snapshot before anybody else sees it.
 	published func(previous, next *snapshot[T])
+	// prelude, if set, runs beside the first read of all, when that is a poll's.
+	prelude func(context.Context)
 
 	turn   chan struct{}
 	poked  chan struct{}
@@ -115,6 +117,9 @@ func (f *feed[T]) watch(wake chan<- struct{}) (stop func()) {
 }
 
 func (f *feed[T]) poll(ctx context.Context) {
+	if f.prelude != nil && f.latest.Load().serial == 0 {
+		go f.prelude(ctx)
+	}
 	for ctx.Err() == nil {
 		latest := f.latest.Load()
 		rest := f.rest(latest)

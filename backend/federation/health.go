@@ -50,6 +50,9 @@ func (m *Member) describe(reported *api.Status, poll *snapshot[part]) *api.Statu
 	switch {
 	case poll.err != nil:
 		status.Health, status.Error = api.Health_HEALTH_UNREACHABLE, api.CleanText(poll.err.Error())
+		if failure, login := errors.AsType[LoginFailure](poll.err); login {
+			status.LoginFix = api.CleanText(failure.Remedy())
+		}
 		return status
 	case reported == nil:
 		return status

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"yarndeck/backend/api"
@@ -20,6 +21,7 @@ type Member struct {
 	federation *Federation
 	feeds      map[Need]*feed[part]
 	naming     *feed[string]
+	outline    atomic.Pointer[[]*api.Queue]
 	// alias is what the member is called until it has told its name, and it answers to it ever after.
 	alias string
 

@@ -20,6 +20,12 @@ func (m *Member) openFeeds(finishQueues func([]*api.Queue)) {
 			return func(s *Survey) { s.Apps = apps }
 		})
 	}
+	nodes := func(read func(context.Context) ([]*api.Node, error)) *feed[part] {
+		return partFeed(m, 3*time.Second, read, func(nodes []*api.Node, id string) part {
+			stampAndSort(nodes, func(node *api.Node) string { node.SubCluster = id; return node.Id })
+			return func(s *Survey) { s.Nodes = nodes }
+		})
+	}
 	m.feeds = map[Need]*feed[part]{
 		NeedStatus: partFeed(m, 2*time.Second, cluster.Status, func(status *api.Status, _ string) part {
 			return func(s *Survey) { s.Status = status }
@@ -31,10 +37,7 @@ func (m *Member) openFeeds(finishQueues func([]*api.Queue)) {
 			finishQueues(queues)
 			return func(s *Survey) { s.Queues = queues }
 		}),
-		NeedNodes: partFeed(m, 3*time.Second, cluster.Nodes, func(nodes []*api.Node, id string) part {
-			stampAndSort(nodes, func(node *api.Node) string { node.SubCluster = id; return node.Id })
-			return func(s *Survey) { s.Nodes = nodes }
-		}),
+		NeedNodes: nodes(cluster.Nodes),
 		NeedLabels: partFeed(m, 3*time.Second, cluster.Labels, func(book *api.LabelBook, _ string) part {
 			return func(s *Survey) { s.Labels = book }
 		}),
@@ -59,6 +62,23 @@ func (m *Member) openFeeds(finishQueues func([]*api.Queue)) {
 	// The status poll is what notices a silent ResourceManager, so it backs off alone, and less than the others.
 	m.feeds[NeedStatus].pace = pace{shortest: 2 * time.Second, longest: 10 * time.Second}
 	m.feeds[NeedStatus].published = m.notePoll
+	m.feeds[NeedBriefNodes] = m.feeds[NeedNodes]
+	if sketcher, sketches := cluster.(Sketcher); sketches {
+		m.feeds[NeedBriefNodes] = nodes(sketcher.BriefNodes)
+		m.feeds[NeedQueues].prelude = func(ctx context.Context) { m.readOutline(ctx, sketcher) }
+	}
+}
+
+// readOutline keeps a failure to itself: the read of the queues, which goes on beside it, reports any that matters.
+func (m *Member) readOutline(ctx context.Context, from Sketcher) {
+	if queues, err := Read(ctx, m, from.QueueOutline); err == nil && len(queues) > 0 {
+		id := m.ID()
+		for _, queue := range queues {
+			queue.SubCluster = id
+		}
+		m.outline.Store(&queues)
+		m.feeds[NeedQueues].wakeWatchers()
+	}
 }
 
 func (m *Member) readDrains(ctx context.Context) ([]Drain, error) {

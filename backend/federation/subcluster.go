@@ -41,6 +41,14 @@ type Reader interface {
 	Plans(ctx context.Context) ([]*api.ReservationPlan, error)
 }
 
+// Sketcher is a sub-cluster that can give less of a long list in much less time.
+type Sketcher interface {
+	// BriefNodes is Nodes, but their versions may be unknown.
+	BriefNodes(ctx context.Context) ([]*api.Node, error)
+	// QueueOutline lists the queues in the order of Queues, with only a few figures. It lists none where Queues is quick.
+	QueueOutline(ctx context.Context) ([]*api.Queue, error)
+}
+
 // AppSet says which applications to read.
 type AppSet uint8
 

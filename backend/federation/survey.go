@@ -17,6 +17,8 @@ const (
 	NeedStatus Need = iota
 	NeedQueues
 	NeedNodes
+	// NeedBriefNodes fills Nodes, whose versions may be unknown.
+	NeedBriefNodes
 	NeedLabels
 	NeedApps
 	// NeedAllApps fills Apps with the finished ones too.
@@ -38,6 +40,8 @@ type Survey struct {
 	// Status is there whenever it was asked for, even from a sub-cluster that has never answered.
 	Status *api.Status
 	Queues []*api.Queue
+	// Outline stands in for Queues on a screen, while their first read is awaited. Nothing may be decided from it.
+	Outline []*api.Queue
 	// Nodes and Apps are in the natural order of their ids.
 	Nodes  []*api.Node
 	Labels *api.LabelBook
@@ -52,7 +56,7 @@ type Survey struct {
 	AsOf time.Time
 	// Err is why the latest read of some part failed.
 	Err error
-	// Revision differs between two surveys of the same member and needs whenever their rows may.
+	// Revision differs between two surveys of the same member and needs whenever their rows may, the outline aside.
 	Revision uint64
 }
 
@@ -115,6 +119,9 @@ func (m *Member) assemble(needs []Need, snapshots []*snapshot[part]) *Survey {
 			survey.Err = snapshot.err
 		}
 		survey.Revision += snapshot.revision
+		if outline := m.outline.Load(); outline != nil && needs[i] == NeedQueues && snapshot.data == nil && snapshot.err == nil {
+			survey.Outline = *outline
+		}
 		if needs[i] == NeedStatus {
 			survey.Status = m.describe(survey.Status, snapshot)
 			survey.Revision += snapshot.serial*uint64(len(api.Health_name)) + uint64(survey.Status.Health)

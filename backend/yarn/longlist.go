@@ -29,8 +29,7 @@ type listRoute struct {
 func readList[R any](
 	ctx context.Context, s *session, route *listRoute, overREST func(*rest.Client) ([]R, error), overRPC func() ([]R, error),
 ) ([]R, error) {
-	// Only the web port knows the user behind a gateway or a password, and what a list holds depends on the user.
-	if s.web.Gateway() || s.Basic.User != "" || time.Now().UnixNano() < route.restUntil.Load() {
+	if s.knownOnlyToWeb() || time.Now().UnixNano() < route.restUntil.Load() {
 		return overREST(s.web)
 	}
 	if !route.long.Load() {
@@ -47,3 +46,6 @@ func readList[R any](
 	}
 	return overREST(s.web)
 }
+
+// knownOnlyToWeb reports whether the caller is behind a gateway or a password. What a list holds depends on the caller.
+func (s *session) knownOnlyToWeb() bool { return s.web.Gateway() || s.Basic.User != "" }

@@ -30,10 +30,15 @@ type nodeInfo struct {
 
 // Nodes implements federation.Reader.
 func (rm *ResourceManager) Nodes(ctx context.Context) ([]*api.Node, error) {
-	return read(ctx, rm, (*session).nodes)
+	return read(ctx, rm, func(s *session, ctx context.Context) ([]*api.Node, error) { return s.nodes(ctx, s.nodesOverRPC) })
 }
 
-func (s *session) nodes(ctx context.Context) ([]*api.Node, error) {
+// BriefNodes implements federation.Sketcher.
+func (rm *ResourceManager) BriefNodes(ctx context.Context) ([]*api.Node, error) {
+	return read(ctx, rm, func(s *session, ctx context.Context) ([]*api.Node, error) { return s.nodes(ctx, s.briefNodesOverRPC) })
+}
+
+func (s *session) nodes(ctx context.Context, overRPC func(context.Context) ([]*api.Node, error)) ([]*api.Node, error) {
 	// A ResourceManager goes on writing a reply that was broken off, which at thousands of nodes costs more than the list.
 	if !s.nodeRoute.sized.Swap(true) {
 		if metrics, err := s.metrics(ctx); err == nil && metrics.Active > manyNodes {
@@ -42,7 +47,7 @@ func (s *session) nodes(ctx context.Context) ([]*api.Node, error) {
 	}
 	return readList(ctx, s, &s.nodeRoute,
 		func(web *rest.Client) ([]*api.Node, error) { return nodesOverREST(ctx, web, nil) },
-		func() ([]*api.Node, error) { return s.nodesOverRPC(ctx) })
+		func() ([]*api.Node, error) { return overRPC(ctx) })
 }
 
 func nodesOverREST(ctx context.Context, web *rest.Client, query url.Values) ([]*api.Node, error) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 
@@ -16,43 +17,60 @@ import (
 
 const notRunning = "NEW,UNHEALTHY,DECOMMISSIONING,DECOMMISSIONED,LOST,REBOOTED,SHUTDOWN"
 
-// nodesOverRPC takes the running nodes from the client port and their versions from JMX. A version is read every time,
-// because nothing shows that a NodeManager has restarted. The other nodes, which JMX may not have, come from REST.
+// nodesOverRPC adds the running nodes' versions from JMX. They are read every time, because nothing shows that a
+// NodeManager has restarted.
 func (s *session) nodesOverRPC(ctx context.Context) ([]*api.Node, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	askedVersions := begin(func() (map[string]string, error) { return s.nodeVersions(ctx) })
-	askedOthers := begin(func() ([]*api.Node, error) { return nodesOverREST(ctx, s.web, url.Values{"states": {notRunning}}) })
-	reports, err := askClientPort(ctx, s, s.user, (*ipc.Client).Nodes)
+	nodes, err := s.briefNodesOverRPC(ctx)
 	if err != nil {
 		return nil, err
 	}
-	versions, versionsErr := askedVersions()
-	others, othersErr := askedOthers()
-	if err := cmp.Or(versionsErr, othersErr); err != nil {
+	versions, err := askedVersions()
+	if err != nil {
 		return nil, err
 	}
-	return joinNodes(reports, versions, others)
+	for _, node := range nodes {
+		if version, known := versions[node.Id]; known {
+			node.Version = version
+		} else if node.State == api.NodeRunning {
+			return nil, changedMeanwhile(node)
+		}
+	}
+	return nodes, nil
 }
 
-// joinNodes fails when a node has come or gone between the calls in such a way that its row would lack something.
-func joinNodes(reports []*api.Node, versions map[string]string, others []*api.Node) ([]*api.Node, error) {
-	nodes, listed := others, make(map[string]bool, len(others))
-	for _, node := range others {
+// briefNodesOverRPC takes the running nodes from the client port. The others, which JMX may not have, come from REST.
+func (s *session) briefNodesOverRPC(ctx context.Context) ([]*api.Node, error) {
+	reports, err := askClientPort(ctx, s, s.user, (*ipc.Client).Nodes)
+	running := func(node *api.Node) bool { return node.State == api.NodeRunning }
+	if err != nil || !slices.ContainsFunc(reports, func(node *api.Node) bool { return !running(node) }) {
+		return reports, err
+	}
+	nodes, err := nodesOverREST(ctx, s.web, url.Values{"states": {notRunning}})
+	if err != nil {
+		return nil, err
+	}
+	listed := make(map[string]bool, len(nodes))
+	for _, node := range nodes {
 		listed[node.Id] = true
 	}
 	for _, node := range reports {
-		if listed[node.Id] {
-			continue
+		switch {
+		case listed[node.Id]:
+		case running(node):
+			nodes = append(nodes, node)
+		default:
+			return nil, changedMeanwhile(node)
 		}
-		version, known := versions[node.Id]
-		if !known || node.State != api.NodeRunning {
-			return nil, fmt.Errorf("%s changed while the nodes were read", node.Id)
-		}
-		node.Version = version
-		nodes = append(nodes, node)
 	}
 	return nodes, nil
+}
+
+// changedMeanwhile is for a node that came or went between two calls, so that its row would lack something.
+func changedMeanwhile(node *api.Node) error {
+	return fmt.Errorf("%s changed while the nodes were read", node.Id)
 }
 
 func (s *session) nodeVersions(ctx context.Context) (map[string]string, error) {

@@ -54,7 +54,7 @@ func (rm *ResourceManager) AppsOnNodes(ctx context.Context, ids []string) (map[s
 
 // containerCounts leaves out the nodes that hold nothing.
 func (s *session) containerCounts(ctx context.Context, ids []string) (map[string]int64, error) {
-	nodes, err := s.nodes(ctx)
+	nodes, err := s.nodes(ctx, s.briefNodesOverRPC)
 	wanted, counts := slices.Sorted(slices.Values(ids)), map[string]int64{}
 	for _, node := range nodes {
 		if _, found := slices.BinarySearch(wanted, node.Id); found && node.GetContainers() > 0 {

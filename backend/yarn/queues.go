@@ -57,7 +57,11 @@ func (s *session) fairWeights(ctx context.Context) (map[string]float32, error) {
 	if scheduler, err := s.configuredScheduler(ctx); scheduler != api.Scheduler_SCHEDULER_FAIR {
 		return nil, err
 	}
-	return askClientPort(ctx, s, s.user, (*ipc.Client).QueueWeights)
+	root, err := askClientPort(ctx, s, s.user, (*ipc.Client).Queues)
+	if err != nil {
+		return nil, err
+	}
+	return root.Weights(), nil
 }
 
 // queueTree lists the queues with the figures of the scheduler's reply alone. The first is root.

@@ -24,7 +24,10 @@ type ResourceManager struct {
 	active *memo[*session]
 }
 
-var _ federation.SubCluster = (*ResourceManager)(nil)
+var _ interface {
+	federation.SubCluster
+	federation.Sketcher
+} = (*ResourceManager)(nil)
 
 // New does no I/O.
 func New(endpoint Endpoint, options Options) *ResourceManager {

@@ -39,6 +39,7 @@ func listCommand[R api.Row](inv *invocation, cmd *cobra.Command, l listing[R]) *
 	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		query := &api.Query{Kind: l.kind, SubClusters: inv.flags.subClusters, Filter: inv.flags.filter, Sort: inv.flags.sort}
+		query.Brief = inv.flags.format == formatTable && !inv.flags.wide
 		if l.scope != nil {
 			if query.Scope, err = l.scope(args); err != nil {
 				return err

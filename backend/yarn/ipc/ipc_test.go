@@ -86,8 +86,8 @@ func TestReadsOutliveADroppedConnection(t *testing.T) {
 	client := NewClient(server)
 	defer client.Close()
 	for range 2 {
-		if weights, err := client.QueueWeights(t.Context()); err != nil || len(weights) != 1 || weights["root.ml"] != 1.5 {
-			t.Errorf("got %v, %v", weights, err)
+		if root, err := client.Queues(t.Context()); err != nil || len(root.Weights()) != 1 || root.Weights()["root.ml"] != 1.5 {
+			t.Errorf("got %v, %v", root, err)
 		}
 	}
 }
@@ -127,7 +127,7 @@ func TestEndlessTreeIsRefused(t *testing.T) {
 	for range maxQueueDepth + 1 {
 		queue = message{}.bytes(6, queue)
 	}
-	if _, err := parseWeights(message{}.bytes(1, queue)); err == nil {
+	if _, err := parseQueues(message{}.bytes(1, queue)); err == nil {
 		t.Error("no error")
 	}
 }
@@ -149,7 +149,8 @@ func FuzzReply(f *testing.F) {
 			}
 			response = data
 		}
-		weights, _ := parseWeights(response)
+		root, _ := parseQueues(response)
+		weights := root.Weights()
 		rights, _ := parseRights(response)
 		if len(weights) > len(data) || len(rights) > len(data) {
 			t.Errorf("%d bytes gave %d weights and %d rights", len(data), len(weights), len(rights))

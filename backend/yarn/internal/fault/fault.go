@@ -126,7 +126,12 @@ func Silent(err error) bool {
 
 // Withheld reports that a write was never sent, because a step before it failed with err. It keeps only the text of
 // err, which may be marked as unanswered.
-func Withheld(err error) error { return federation.Unreachable(errors.New(err.Error())) }
+func Withheld(err error) error {
+	if login, is := errors.AsType[federation.LoginFailure](err); is {
+		return federation.Unreachable(login)
+	}
+	return federation.Unreachable(errors.New(err.Error()))
+}
 
 // network words an error without Go's layers of "read tcp a->b: read:", and without the URL.
 type network struct{ err error }

@@ -1,0 +1,4 @@
+package auth
+
+// Remedy implements federation.LoginFailure.
+func (e *Error) Remedy() string { return e.Fix }

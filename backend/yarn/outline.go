@@ -1,0 +1,54 @@
+package yarn
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"yarndeck/backend/api"
+	"yarndeck/backend/yarn/ipc"
+)
+
+// QueueOutline implements federation.Sketcher. The client port describes a thousand queues in a hundredth of the time that
+// the scheduler's REST reply takes.
+func (rm *ResourceManager) QueueOutline(ctx context.Context) ([]*api.Queue, error) {
+	return read(ctx, rm, func(s *session, ctx context.Context) ([]*api.Queue, error) {
+		metrics, err := s.metrics(ctx)
+		if err != nil || metrics.Active <= manyNodes || s.knownOnlyToWeb() {
+			return nil, err
+		}
+		return s.queueOutline(ctx, &metrics)
+	})
+}
+
+func (s *session) queueOutline(ctx context.Context, metrics *clusterMetrics) ([]*api.Queue, error) {
+	askedScheduler := begin(func() (api.Scheduler, error) { return s.configuredScheduler(ctx) })
+	root, err := askClientPort(ctx, s, s.user, (*ipc.Client).Queues)
+	scheduler, schedulerErr := askedScheduler()
+	fair := scheduler == api.Scheduler_SCHEDULER_FAIR
+	if err = cmp.Or(err, schedulerErr); err != nil || !fair && scheduler != api.Scheduler_SCHEDULER_CAPACITY {
+		return nil, err
+	}
+	everywhere := metrics.UsedEverywhere
+	usageIsWhole := fair || everywhere != nil && metrics.AllocatedMB != nil && everywhere.Memory == *metrics.AllocatedMB
+
+	var rows []*api.Queue
+	var add func(report *ipc.QueueReport, parent *api.Queue)
+	add = func(report *ipc.QueueReport, parent *api.Queue) {
+		queue := newQueue(parent, strings.TrimPrefix(report.Name, parent.GetPath()+"."), scheduler)
+		queue.Leaf, queue.Min = len(report.Children) == 0, report.Guarantee
+		if usageIsWhole {
+			queue.Used = report.Allocated
+		}
+		rows = append(rows, queue)
+		slices.SortFunc(report.Children, func(a, b *ipc.QueueReport) int { return strings.Compare(a.Name, b.Name) })
+		for _, child := range report.Children {
+			add(child, queue)
+		}
+	}
+	if root.Name == rootQueue {
+		add(root, nil)
+	}
+	return rows, nil
+}
