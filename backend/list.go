@@ -19,29 +19,37 @@ const rowsPerPage = 1000
 
 // List implements api.DeckServer.
 func (s *Service) List(query *api.Query, stream grpc.ServerStreamingServer[api.Page]) error {
+	pages, err := s.pages(stream.Context(), query)
+	for _, page := range pages {
+		if err := stream.Send(page); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (s *Service) pages(ctx context.Context, query *api.Query) (pages []*api.Page, err error) {
 	listing, err := parseQuery(query)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	from, err := s.readFresh(stream.Context(), query, listing)
+	from, err := s.readFresh(ctx, query, listing)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	rows := listing.choose(from)
 	if rows.size() == 0 {
-		if err := checkScope(stream.Context(), query.GetScope(), from.surveys); err != nil {
-			return err
+		if err := checkScope(ctx, query.GetScope(), from.surveys); err != nil {
+			return nil, err
 		}
 	}
 	sources, types := sourcesOf(from), rows.resourceTypes()
 	for start := 0; start == 0 || start < rows.size(); start += rowsPerPage {
 		page := rows.page(start, min(start+rowsPerPage, rows.size()))
 		page.Sources, page.ResourceTypes = sources, types
-		if err := stream.Send(page); err != nil {
-			return err
-		}
+		pages = append(pages, page)
 	}
-	return nil
+	return pages, ctx.Err()
 }
 
 func (s *Service) readFresh(ctx context.Context, query *api.Query, listing *listing) (*reading, error) {

@@ -3,7 +3,6 @@ package backend
 import (
 	"context"
 	"log/slog"
-	"math"
 	"net"
 	"runtime/debug"
 	"sync"
@@ -11,14 +10,12 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health"
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/peer"
 	"google.golang.org/grpc/reflection"
 	"google.golang.org/grpc/status"
-	"google.golang.org/grpc/test/bufconn"
 
 	"yarndeck/backend/api"
 )
@@ -26,7 +23,6 @@ import (
 const (
 	// largestRequest leaves room for a label edit that names a million nodes.
 	largestRequest = 64 << 20
-	pipeBuffer     = 64 << 10
 	// longestDrain is the wait for a caller who has stopped reading a change's reports, and lastWords that for the final
 	// report to leave the process.
 	longestDrain = time.Minute
@@ -88,16 +84,20 @@ func callerOf(ctx context.Context) *Caller {
 	return &Caller{Name: "unknown", ReadOnlyReason: "the caller is not identified"}
 }
 
+// server is the service's gRPC side. A command that only lists never starts it.
 type server struct {
-	grpc    *grpc.Server
-	health  *health.Server
-	serving sync.WaitGroup
+	service *Service
+	// starting makes grpc and health, or leaves them nil for a service that was closed first.
+	starting sync.Once
+	grpc     *grpc.Server
+	health   *health.Server
+	serving  sync.WaitGroup
 	// applying is held for reading by each Apply call.
 	applying sync.RWMutex
 }
 
-func newServer(service *Service) *server {
-	s := &server{health: health.NewServer()}
+func (s *server) start() {
+	s.health = health.NewServer()
 	s.grpc = grpc.NewServer(
 		grpc.MaxRecvMsgSize(largestRequest),
 		grpc.WaitForHandlers(true),
@@ -114,11 +114,10 @@ func newServer(service *Service) *server {
 			return handle(service, stream)
 		}),
 	)
-	api.RegisterDeckServer(s.grpc, service)
+	api.RegisterDeckServer(s.grpc, s.service)
 	s.health.SetServingStatus(api.Deck_ServiceDesc.ServiceName, healthpb.HealthCheckResponse_SERVING)
 	healthpb.RegisterHealthServer(s.grpc, s.health)
 	reflection.Register(s.grpc)
-	return s
 }
 
 // conclude, deferred, gives a handler's error its code, and keeps one caller's panic from ending everybody's calls.
@@ -132,53 +131,17 @@ func conclude(method string, err *error) {
 
 // serve takes the calls of one caller until the listener is closed.
 func (s *server) serve(listener net.Listener, caller Caller) {
+	if s.starting.Do(s.start); s.grpc == nil {
+		_ = listener.Close() // as a server that has stopped would
+		return
+	}
 	// Serve always ends with an error, which means nothing.
 	s.serving.Go(func() { _ = s.grpc.Serve(callerListener{listener, addressOf(caller)}) })
 }
 
-// Connection is a client of a Service.
-type Connection struct {
-	api.DeckClient
-	client *grpc.ClientConn
-	// pipe is nil when the service is in another process.
-	pipe net.Listener
-}
-
-func newConnection(dial func(context.Context) (net.Conn, error), options ...grpc.DialOption) (*Connection, error) {
-	client, err := grpc.NewClient("passthrough:///yarndeck", append(options,
-		grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return dial(ctx) }),
-		grpc.WithTransportCredentials(insecure.NewCredentials()),
-		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(math.MaxInt32)),
-		grpc.WithIdleTimeout(0),
-	)...)
-	if err != nil {
-		return nil, err
-	}
-	return &Connection{DeckClient: api.NewDeckClient(client), client: client}, nil
-}
-
-// Connect opens a gRPC connection through memory, on which every call is the caller's.
-func (s *Service) Connect(caller Caller) (*Connection, error) {
-	pipe := bufconn.Listen(pipeBuffer)
-	connection, err := newConnection(pipe.DialContext)
-	if err != nil {
-		return nil, err
-	}
-	connection.pipe = pipe
-	s.server.serve(pipe, caller)
-	return connection, nil
-}
-
-// Close ends the connection's calls. A change that has been sent still runs to its end.
-func (c *Connection) Close() error {
-	if c.pipe != nil {
-		_ = c.pipe.Close() // closing a pipe cannot fail
-	}
-	return c.client.Close()
-}
-
 // Drain takes no more calls, and gives those who are applying a change time to hear how it ends. Close must follow.
 func (s *Service) Drain() {
+	s.server.starting.Do(s.server.start)
 	s.server.health.Shutdown()
 	stopped, applied := make(chan struct{}), make(chan struct{})
 	s.server.serving.Go(func() {
@@ -202,6 +165,8 @@ func (s *Service) Drain() {
 
 // Close ends every connection, and returns when the changes in flight have been audited.
 func (s *Service) Close() {
-	s.server.grpc.Stop()
+	if s.server.starting.Do(func() {}); s.server.grpc != nil {
+		s.server.grpc.Stop()
+	}
 	s.server.serving.Wait()
 }

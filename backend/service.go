@@ -72,7 +72,7 @@ func New(options Options) *Service {
 		Policies:     options.Policies,
 		FinishQueues: fairshare.Rank,
 	})
-	s.server = newServer(s)
+	s.server = &server{service: s}
 	return s
 }
 

@@ -29,13 +29,17 @@ func Dial(address string, readOnly bool, timeout time.Duration) (*Connection, er
 	}
 	_ = probe.Close() // nothing was sent
 	server := remoteServer{address, readOnly}
-	return newConnection(dial,
+	client, err := newClient(dial,
 		grpc.WithConnectParams(grpc.ConnectParams{
 			Backoff:           backoff.Config{BaseDelay: 200 * time.Millisecond, Multiplier: 2, MaxDelay: time.Second},
 			MinConnectTimeout: timeout,
 		}),
 		grpc.WithUnaryInterceptor(server.call), grpc.WithStreamInterceptor(server.open),
 	)
+	if err != nil {
+		return nil, err
+	}
+	return &Connection{api.NewDeckClient(client), client}, nil
 }
 
 // remoteServer adds to each call what only the client knows.

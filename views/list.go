@@ -60,8 +60,7 @@ func (l *list[R]) rewind() {
 }
 
 func (l *list[R]) selected() (R, bool) {
-	var none R
-	return l.current, l.current != none
+	return l.current, !widget.Absent(l.current)
 }
 
 func (l *list[R]) rows() []R {
@@ -245,9 +244,8 @@ func (l *list[R]) draw(c widget.Canvas, pane widget.Pane) {
 }
 
 func (l *list[R]) drawGutter(c widget.Canvas, visible []R, focused bool) {
-	var absent R
 	for y, row := range visible {
-		if len(l.marks) > 0 && row != absent && l.marks.has(l.table.ID(row)) {
+		if len(l.marks) > 0 && !widget.Absent(row) && l.marks.has(l.table.ID(row)) {
 			c.Write(1, y, widget.Styled(theme.Mark, "◆"))
 			c.Row(y).Highlight(theme.Bold)
 		}

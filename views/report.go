@@ -144,7 +144,7 @@ func (s *Shared) reportLines(report *api.Report, at stage, width int) []widget.L
 }
 
 // firstOf has a line for each item, up to more than anybody reads.
-func firstOf[T comparable](items []T, line func(T) widget.Line) []widget.Line {
+func firstOf[T any](items []T, line func(T) widget.Line) []widget.Line {
 	var lines []widget.Line
 	for _, item := range items[:min(len(items), mostListed)] {
 		lines = append(lines, line(item))

@@ -7,8 +7,9 @@ import (
 	"strings"
 )
 
-// Row is a pointer to a message that a Table lists.
-type Row interface{ comparable }
+// Row is a pointer to a message that a Table lists. It is not declared comparable, because the compiler would then write
+// all generic code anew for each kind of row, and the program would be a tenth larger.
+type Row any
 
 // Shown says where a column appears. JSON and CSV have every column.
 type Shown uint8

@@ -108,7 +108,7 @@ func Optional[T bool | int32 | int64 | float32 | float64](field *T, value func(T
 }
 
 // List is a known list, which may be empty.
-func List[S ~[]T, T comparable](items S, value func(T) Value) Value {
+func List[S ~[]T, T any](items S, value func(T) Value) Value {
 	values := make([]Value, len(items))
 	for i, item := range items {
 		values[i] = value(item)

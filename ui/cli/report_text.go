@@ -173,7 +173,7 @@ func (t *reportText) line(lead, text string) {
 	fmt.Fprint(t.out, t.screen.Hang(lead, api.CleanText(text)))
 }
 
-func capped[T comparable](t *reportText, items []T, write func([]T)) {
+func capped[T any](t *reportText, items []T, write func([]T)) {
 	if t.uncut || len(items) <= mostListed+1 {
 		write(items)
 		return

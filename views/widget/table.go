@@ -7,7 +7,7 @@ import (
 )
 
 // Column says how one column of a Table is drawn.
-type Column[R comparable] struct {
+type Column[R any] struct {
 	Title string
 	// Sort is what a query calls the column; empty when it cannot be sorted by.
 	Sort string
@@ -25,13 +25,13 @@ type Column[R comparable] struct {
 }
 
 // Table lays out the rows on screen. It knows nothing of those that are not.
-type Table[R comparable] struct {
+type Table[R any] struct {
 	// widths only grow, by title, so that columns hold still while rows scroll and change.
 	widths map[string]int
 }
 
 // Grid is one frame of a Table.
-type Grid[R comparable] struct {
+type Grid[R any] struct {
 	Columns []Column[R]
 	// Rows has the zero R for a row that has not arrived.
 	Rows []R
@@ -43,11 +43,17 @@ type Grid[R comparable] struct {
 	Instead func(R) Line
 }
 
-type placed[R comparable] struct {
+type placed[R any] struct {
 	Column[R]
 	title Line
 	cells []Line
 	width int
+}
+
+// Absent reports whether a row, which must be comparable, is the zero R.
+func Absent[R any](row R) bool {
+	var zero R
+	return any(row) == any(zero)
 }
 
 const columnGap = 2
@@ -59,7 +65,6 @@ func (t *Table[R]) Draw(c Canvas, grid Grid[R]) {
 		columns = fit(columns, c.Width)
 	}
 	const heading = 1
-	var absent R
 	x := 0
 	var rest Canvas
 	for i, column := range columns {
@@ -70,7 +75,7 @@ func (t *Table[R]) Draw(c Canvas, grid Grid[R]) {
 		column.write(titles, 0, column.title)
 		for y, row := range grid.Rows {
 			switch {
-			case row == absent:
+			case Absent(row):
 				cells.Write(0, y, Styled(theme.Faint, "…"))
 			case column.Graph != nil:
 				cells.Write(0, y, column.Graph(row, column.width))
@@ -81,7 +86,7 @@ func (t *Table[R]) Draw(c Canvas, grid Grid[R]) {
 		x += column.width + columnGap
 	}
 	for y, row := range grid.Rows {
-		if row == absent || grid.Instead == nil {
+		if Absent(row) || grid.Instead == nil {
 			continue
 		}
 		if line := grid.Instead(row); line != nil {
@@ -104,7 +109,6 @@ func (t *Table[R]) measure(grid Grid[R]) []*placed[R] {
 	if t.widths == nil {
 		t.widths = map[string]int{}
 	}
-	var absent R
 	columns := make([]*placed[R], len(grid.Columns))
 	for i, column := range grid.Columns {
 		p := &placed[R]{Column: column, title: column.heading(grid.Sort), width: column.Min}
@@ -114,7 +118,7 @@ func (t *Table[R]) measure(grid Grid[R]) []*placed[R] {
 		}
 		p.width, p.cells = max(t.widths[column.Title], p.title.Width()), make([]Line, len(grid.Rows))
 		for y, row := range grid.Rows {
-			if row != absent {
+			if !Absent(row) {
 				p.cells[y] = column.Cell(row)
 				p.width = max(p.width, min(p.cells[y].Width(), widestCell))
 			}
@@ -142,7 +146,7 @@ func (p *placed[R]) least() int {
 }
 
 // fit drops columns until the rest fit at their least, then deals out the room that is left a cell at a time.
-func fit[R comparable](columns []*placed[R], width int) []*placed[R] {
+func fit[R any](columns []*placed[R], width int) []*placed[R] {
 	spare := width + columnGap
 	for _, column := range columns {
 		if column.Graph != nil && column.Drop == 0 {
