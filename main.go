@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"runtime/debug"
 	"sync"
 	"syscall"
@@ -45,6 +46,8 @@ func run() int {
 		Connect: func(ctx context.Context, named api.Target) (api.DeckClient, io.Closer, error) {
 			if named.Live {
 				keepHeapTight(50)
+			} else {
+				putOffCollecting()
 			}
 			return target.Connector(os.Getenv)(ctx, named)
 		},
@@ -64,6 +67,14 @@ func run() int {
 func keepHeapTight(sparePercent int) {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(sparePercent)
+	}
+}
+
+// putOffCollecting lets a command's heap reach 16 MB before its first collection, which most commands then never need.
+func putOffCollecting() {
+	if os.Getenv("GOGC") == "" {
+		usual := debug.SetGCPercent(400)
+		runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 	}
 }
 

@@ -13,10 +13,11 @@ import (
 // CleanText makes another's text safe to show on one line: valid UTF-8, with white space as spaces, and U+FFFD in place
 // of control characters and of the marks that reorder what follows them. Drivers pass all text through it as it enters.
 func CleanText(text string) string {
+	if PlainASCII(text) {
+		return text
+	}
 	return strings.Map(func(r rune) rune {
 		switch {
-		case r >= ' ' && r <= '~':
-			return r
 		case r == '\t' || r == '\n' || r == '\r' || r == '\u2028' || r == '\u2029':
 			return ' '
 		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
@@ -24,6 +25,16 @@ func CleanText(text string) string {
 		}
 		return r
 	}, text)
+}
+
+// PlainASCII reports whether every byte of text is a character that takes one cell.
+func PlainASCII(text string) bool {
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' {
+			return false
+		}
+	}
+	return true
 }
 
 // Word is an enum value as commands spell it: REFRESH_KIND_ADMIN_ACLS is "admin-acls". The zero value is "".
@@ -111,7 +122,14 @@ func Plural(n int, one, many string) string {
 
 // CompareNatural orders text with each run of digits taken as a number, so that node2 comes before node10.
 func CompareNatural(a, b string) int {
-	i, j := 0, 0
+	i := 0 // ids share most of their text, which is skipped up to the number in which they part
+	for i < min(len(a), len(b)) && a[i] == b[i] {
+		i++
+	}
+	for i > 0 && isDigit(a[i-1]) {
+		i--
+	}
+	j := i
 	for i < len(a) && j < len(b) {
 		if !isDigit(a[i]) || !isDigit(b[j]) {
 			if a[i] != b[j] {

@@ -4,6 +4,8 @@ import (
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"yarndeck/backend/api"
 )
 
 // Screen is what is known of the place where people will read the output. The zero Screen is a pipe or a file.
@@ -81,10 +83,8 @@ func (s Screen) Cut(text string, width int) string {
 }
 
 func cellWidth(text string) int {
-	for i := range len(text) {
-		if text[i] < ' ' || text[i] > '~' {
-			return ansi.StringWidth(text)
-		}
+	if api.PlainASCII(text) {
+		return len(text)
 	}
-	return len(text)
+	return ansi.StringWidth(text)
 }

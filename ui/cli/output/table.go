@@ -91,8 +91,14 @@ func (t *Table[R]) strips(column api.Column[R]) []*strip {
 	}
 	vcores := &strip{column: column.Name, title: "VC", right: true, vcores: true}
 	others := &strip{column: column.Name, title: "OTHER", loose: true}
+	var above *api.Resource
+	var plain Cell
 	for i, row := range t.rows {
-		cell := plainCell(column.Type, column.Get(row))
+		// Most nodes are the size of the one above.
+		if value := column.Get(row); above == nil || !sameAmounts(above, value.Resource) {
+			plain, above = plainCell(column.Type, value), value.Resource
+		}
+		cell := plain
 		if t.Layout.Restyle != nil {
 			cell = t.Layout.Restyle(row, column.Name, cell)
 		}
@@ -105,6 +111,8 @@ func (t *Table[R]) strips(column api.Column[R]) []*strip {
 	}
 	return slices.DeleteFunc([]*strip{text, vcores, others}, func(s *strip) bool { return s.texts == nil })
 }
+
+func sameAmounts(a, b *api.Resource) bool { return a.Equal(b) && a.VcoresUnknown == b.VcoresUnknown }
 
 func plainCell(columnType api.Type, value api.Value) Cell {
 	switch {
