@@ -15,6 +15,10 @@ func queueDetails(queue *api.Queue) []widget.Field {
 		f.addText("Starved", theme.Warn, "▲ "+api.FormatMemory(short)+" short of what it wants and is due")
 	}
 	f.add("Used", amount(queue.Used))
+	if queue.Outline {
+		f.addText("The rest", theme.Muted, "◌ still being read")
+		return f
+	}
 	f.add("Demand", amount(queue.Demand))
 	if onCapacity(queue) {
 		f.addCapacity(queue)

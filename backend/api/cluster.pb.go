@@ -662,6 +662,9 @@ type Queue struct {
 	Preemptable      *bool     `protobuf:"varint,28,opt,name=preemptable,proto3,oneof" json:"preemptable,omitempty"`
 	Reservable       bool      `protobuf:"varint,29,opt,name=reservable,proto3" json:"reservable,omitempty"`
 	LastAtMinShareMs *int64    `protobuf:"varint,30,opt,name=last_at_min_share_ms,json=lastAtMinShareMs,proto3,oneof" json:"last_at_min_share_ms,omitempty"`
+	// Watch only: the row stands in for one that is still being read. It has its place in the tree and at most used and
+	// min, and a parent with no children passes for a leaf.
+	Outline bool `protobuf:"varint,40,opt,name=outline,proto3" json:"outline,omitempty"`
 	// Capacity only.
 	// RUNNING, STOPPED or DRAINING.
 	State string `protobuf:"bytes,31,opt,name=state,proto3" json:"state,omitempty"`
@@ -922,6 +925,13 @@ func (x *Queue) GetLastAtMinShareMs() int64 {
 		return *x.LastAtMinShareMs
 	}
 	return 0
+}
+
+func (x *Queue) GetOutline() bool {
+	if x != nil {
+		return x.Outline
+	}
+	return false
 }
 
 func (x *Queue) GetState() string {
@@ -1782,7 +1792,7 @@ const file_cluster_proto_rawDesc = "" +
 	"\n" +
 	"latency_ms\x18\x03 \x01(\x01R\tlatencyMs\x12\x1f\n" +
 	"\vmemory_load\x18\x04 \x01(\x01R\n" +
-	"memoryLoad\"\x86\x0e\n" +
+	"memoryLoad\"\xa0\x0e\n" +
 	"\x05Queue\x12\x1f\n" +
 	"\vsub_cluster\x18\x01 \x01(\tR\n" +
 	"subCluster\x12\x12\n" +
@@ -1822,7 +1832,8 @@ const file_cluster_proto_rawDesc = "" +
 	"\n" +
 	"reservable\x18\x1d \x01(\bR\n" +
 	"reservable\x123\n" +
-	"\x14last_at_min_share_ms\x18\x1e \x01(\x03H\tR\x10lastAtMinShareMs\x88\x01\x01\x12\x14\n" +
+	"\x14last_at_min_share_ms\x18\x1e \x01(\x03H\tR\x10lastAtMinShareMs\x88\x01\x01\x12\x18\n" +
+	"\aoutline\x18( \x01(\bR\aoutline\x12\x14\n" +
 	"\x05state\x18\x1f \x01(\tR\x05state\x12#\n" +
 	"\rcapacity_mode\x18  \x01(\tR\fcapacityMode\x12\x16\n" +
 	"\x06labels\x18! \x03(\tR\x06labels\x12;\n" +

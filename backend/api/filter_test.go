@@ -133,3 +133,18 @@ func TestStarvationNeedsEveryFigure(t *testing.T) {
 		t.Errorf("a queue that wants no more is short by %d", short)
 	}
 }
+
+func TestConsultsWheneverAColumnCanMatter(t *testing.T) {
+	for _, c := range []struct {
+		filter, order string
+		want          bool
+	}{
+		{"", "", false}, {"  ! ", "-used", false}, {`state!=running used>=4g !label="a b"`, "id", false},
+		{"", " -Version", true}, {"3.4", "", true}, {"state=lost !3.4", "", true}, {`"a=b"`, "", true}, {"=x", "", true},
+		{"VERSION=3.4.2", "", true}, {"version!=?", "", true}, {"state=lost !version=3", "id", true},
+	} {
+		if got := NodeTable().Consults(c.filter, c.order, "version"); got != c.want {
+			t.Errorf("filter %q in the order %q: got %t", c.filter, c.order, got)
+		}
+	}
+}

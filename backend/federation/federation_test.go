@@ -221,3 +221,19 @@ func TestOversizedFederationIsRefused(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+type expiredTicket struct{ error }
+
+func (expiredTicket) Remedy() string { return "run: kinit" }
+
+func TestAStatusTellsAFailedLoginFromOtherFailures(t *testing.T) {
+	cause := errors.New("the Kerberos ticket has expired; run: kinit")
+	for failure, want := range map[error]string{Unreachable(expiredTicket{cause}): "run: kinit", Unreachable(cause): ""} {
+		east := &scripted{name: "east"}
+		member := onlyMember(t, east)
+		east.set(0, failure)
+		if status := member.Fresh(t.Context(), NeedStatus).Status; status.LoginFix != want || status.Error != cause.Error() {
+			t.Errorf("got %v", status)
+		}
+	}
+}

@@ -74,7 +74,7 @@ func (m *Member) readOutline(ctx context.Context, from Sketcher) {
 	if queues, err := Read(ctx, m, from.QueueOutline); err == nil && len(queues) > 0 {
 		id := m.ID()
 		for _, queue := range queues {
-			queue.SubCluster = id
+			queue.SubCluster, queue.Outline = id, true
 		}
 		m.outline.Store(&queues)
 		m.feeds[NeedQueues].wakeWatchers()

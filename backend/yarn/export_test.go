@@ -30,6 +30,17 @@ func (rm *ResourceManager) ListsOverRPC(ctx context.Context, states []string) (L
 	})
 }
 
+// OutlineAtAnySize is QueueOutline on a cluster that may be small.
+func (rm *ResourceManager) OutlineAtAnySize(ctx context.Context) ([]*api.Queue, error) {
+	return read(ctx, rm, func(s *session, ctx context.Context) ([]*api.Queue, error) {
+		metrics, err := s.metrics(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return s.queueOutline(ctx, &metrics)
+	})
+}
+
 // NodesComeOverRPC reports whether the session has turned to the client port, and has not had to turn back.
 func (rm *ResourceManager) NodesComeOverRPC() bool {
 	s, known := rm.current().peek()

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
 	"yarndeck/test/lab"
 )
 
@@ -75,6 +76,9 @@ func (m member) testBothRoutes(t *testing.T) {
 	if must(m.Nodes(patient(t)))(t); m.NodesComeOverRPC() {
 		t.Error("a short list came over RPC")
 	}
+	if outline := must(m.QueueOutline(patient(t)))(t); outline != nil {
+		t.Errorf("a small cluster was outlined: %v", outline)
+	}
 	lines := []string{
 		m.name + " submit eve root.prod 1024 1", m.name + " node 127.9.9.9:8041 1024 1 disk é <full>", m.name + " label far true 127.9.0.1:0",
 	}
@@ -96,4 +100,65 @@ func (m member) testBothRoutes(t *testing.T) {
 		}
 		return errors.New("a long list stayed on REST")
 	})
+	lab.Await(t, func() error {
+		before := must(m.ListsOverREST(patient(t), nil))(t).Nodes
+		for _, node := range before {
+			if node.State == api.NodeRunning {
+				node.Version = ""
+			}
+		}
+		return m.sameNodes(t, before, must(m.BriefNodes(patient(t)))(t))
+	})
+	lab.Await(t, func() error {
+		return compareOutline(must(m.QueueOutline(patient(t)))(t), must(m.Queues(patient(t)))(t))
+	})
+}
+
+// compareOutline fails unless the outline has every queue, in order, and no figure that differs. It may have reservations
+// besides, which REST hides.
+func compareOutline(outline, queues []*api.Queue) error {
+	outline = slices.DeleteFunc(outline, func(row *api.Queue) bool {
+		named := func(path string) *api.Queue { return find(queues, func(q *api.Queue) bool { return q.Path == path }) }
+		return named(row.Path) == nil && named(row.Parent).GetReservable()
+	})
+	if len(outline) != len(queues) {
+		return fmt.Errorf("the outline has %d of %d queues: %v", len(outline), len(queues), outline)
+	}
+	for i, row := range outline {
+		q := queues[i]
+		want := &api.Queue{Path: q.Path, Parent: q.Parent, Name: q.Name, Depth: q.Depth, Leaf: q.Leaf, Scheduler: q.Scheduler}
+		if !slices.ContainsFunc(queues, func(other *api.Queue) bool { return other.Parent == q.Path }) {
+			want.Leaf = want.Leaf || row.Leaf // the client port does not tell a childless parent from a leaf
+		}
+		if row.Used != nil || q.Scheduler == api.Scheduler_SCHEDULER_FAIR {
+			want.Used = api.NewResource(q.Used.GetMemoryMb(), q.Used.GetVcores())
+		}
+		if q.Scheduler == api.Scheduler_SCHEDULER_CAPACITY && (row.Min != nil || lab.Version() > "3.1") {
+			want.Min = q.Min
+		}
+		if !proto.Equal(row, want) {
+			return fmt.Errorf("outlined: %v\nin full:  %v", row, want)
+		}
+	}
+	return nil
+}
+
+// testOutlineOfLabelledWork runs on Capacity, where the client port does not count what is on labelled nodes.
+func (m member) testOutlineOfLabelledWork(t *testing.T) {
+	outlines := func(usage bool) func() error {
+		return func() error {
+			outline := must(m.QueueOutline(patient(t)))(t)
+			if known := outline[0].Used != nil; known != usage {
+				return fmt.Errorf("the outline's root is %v", outline[0])
+			}
+			return compareOutline(outline, must(m.Queues(patient(t)))(t))
+		}
+	}
+	lab.Await(t, outlines(false))
+	for _, app := range must(m.Apps(patient(t), federation.UnfinishedApps))(t) {
+		if app.Queue == "root.ml" {
+			check(t, m.KillApp(patient(t), app.Id))
+		}
+	}
+	lab.Await(t, outlines(lab.Version() > "3.3")) // older metrics do not cover all partitions
 }

@@ -98,6 +98,8 @@ func (s secured) testLevel(t *testing.T, level auth.Protection) {
 					t.Error("the client port gave no rights")
 				}
 			}
+			lab.Await(t, func() error { return member{ResourceManager: rm}.compareRoutes(t) })
+			check(t, compareOutline(must(rm.OutlineAtAnySize(patient(t)))(t), must(rm.Queues(patient(t)))(t)))
 			wantProbe(t, rm, "", "Kerberos, "+level.String())
 		})
 	}
@@ -123,6 +125,9 @@ func (s secured) testRights(t *testing.T) {
 func (s secured) testNewKinit(t *testing.T) {
 	rm := open(t, s.URL("east"), s.cached("operator"))
 	wantFailure(t, failed(rm.Status(patient(t))), federation.ErrUnreachable, "no Kerberos ticket in "+s.File("operator.ccache")+"; run: kinit")
+	if failure, is := errors.AsType[federation.LoginFailure](failed(rm.Status(patient(t)))); !is || failure.Remedy() != "run: kinit" {
+		t.Errorf("a missing ticket is not told as a failed login: %v", failure)
+	}
 	check(t, s.Run("operator", "kinit", "-l", "1s", "-k", "-t", s.File("alice.keytab"), "alice"))
 	lab.Await(t, func() error {
 		if _, err := rm.Status(patient(t)); err == nil || !strings.Contains(err.Error(), "alice@LAB.TEST expired at") || !strings.HasSuffix(err.Error(), "run: kinit") {

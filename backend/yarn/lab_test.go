@@ -81,6 +81,7 @@ func TestLabWorkload(t *testing.T) {
 	t.Run("node refreshes", east.testNodeRefreshes)
 	t.Run("both routes on Fair", east.testBothRoutes)
 	t.Run("both routes on Capacity", west.testBothRoutes)
+	t.Run("outline of labelled work", west.testOutlineOfLabelledWork)
 	t.Run("frozen and dead", north.testFrozenAndDead)
 }
 

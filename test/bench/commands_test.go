@@ -4,6 +4,8 @@ package bench
 
 import (
 	"os/exec"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,12 +20,29 @@ import (
 type site struct {
 	lab               *lab.Lab
 	member, scheduler string
-	binary, home      string
+	binary            string
+	// target holds the flags that name the ResourceManager.
+	target, environ []string
 }
 
 func sitesOf(b *testing.B, fair, capacity *lab.Lab) []site {
-	binary, home := scaleBinary(b), b.TempDir()
-	return []site{{fair, "east", "fair", binary, home}, {capacity, "west", "capacity", binary, home}}
+	binary, environ := releasedBinary(b), terminal.Environ(b.TempDir())
+	return []site{
+		{fair, "east", "fair", binary, []string{"--rm", fair.URL("east")}, environ},
+		{capacity, "west", "capacity", binary, []string{"--rm", capacity.URL("west")}, environ},
+	}
+}
+
+// releasedBinary builds this machine's release archive, and unpacks it.
+func releasedBinary(b *testing.B) string {
+	dir, platform := b.TempDir(), runtime.GOOS+"_"+runtime.GOARCH
+	unpacked := filepath.Join(dir, "yarndeck_bench_"+platform)
+	for _, line := range [][]string{{"../../.ci/release", "bench", dir, platform}, {"tar", "-xzf", unpacked + ".tar.gz", "-C", dir}} {
+		if output, err := exec.Command(line[0], line[1:]...).CombinedOutput(); err != nil {
+			b.Fatalf("%v: %v\n%s", line, err, output)
+		}
+	}
+	return filepath.Join(unpacked, "yarndeck")
 }
 
 func check(b *testing.B, err error) {
@@ -34,7 +53,7 @@ func check(b *testing.B, err error) {
 }
 
 func (s site) yarndeck(args string) []string {
-	return append([]string{s.binary, "--rm", s.lab.URL(s.member)}, strings.Fields(args)...)
+	return slices.Concat([]string{s.binary}, s.target, strings.Fields(args))
 }
 
 func (s site) hadoop(b *testing.B, args string) []string {
@@ -45,7 +64,7 @@ func (s site) hadoop(b *testing.B, args string) []string {
 
 func (s site) command(line []string) *exec.Cmd {
 	command := exec.Command(line[0], line[1:]...)
-	command.Env = terminal.Environ(s.home)
+	command.Env = s.environ
 	return command
 }
 
@@ -102,7 +121,8 @@ func reportBeside(b *testing.B, unit string, ours, peers float64) {
 func BenchmarkLabCommands(b *testing.B) {
 	l := lab.New(b, lab.Options{Members: []string{"east", "west"}})
 	check(b, l.Load("east label gpu true 127.1.0.4:0"))
-	for _, s := range sitesOf(b, l, l) {
+	sites := sitesOf(b, l, l)
+	for _, s := range sites {
 		for _, m := range []match{
 			{"nodes", "node -list -all", ".0.4:8041"},
 			{"apps", "application -list", "alice-job-1"},
@@ -113,4 +133,19 @@ func BenchmarkLabCommands(b *testing.B) {
 			b.Run(s.scheduler+"/"+strings.Fields(m.ours)[0], func(b *testing.B) { s.race(b, m, 50, 15) })
 		}
 	}
+	plain := sites[0]
+	plain.binary = scaleBinary(b)
+	b.Run("plain/nodes", func(b *testing.B) { plain.race(b, match{"nodes", "node -list -all", ".0.4:8041"}, 50, 15) })
+}
+
+// BenchmarkLabKerberos does so on an HA pair without nodes, with a ticket cache, TLS and RPC privacy.
+func BenchmarkLabKerberos(b *testing.B) {
+	l := lab.NewSecured(b, lab.Security{Pair: true, Protection: "privacy"})
+	environ := append(terminal.Environ(b.TempDir()), "JAVA_TOOL_OPTIONS=-Djava.security.krb5.conf="+l.File("krb5.conf"))
+	for name, value := range l.Env("admin") {
+		environ = append(environ, name+"="+value)
+	}
+	s := site{l.Lab, "east", "fair", releasedBinary(b), []string{"--conf", l.Conf("east"), "--ca-file", l.File("ca.pem")}, environ}
+	b.Run("nodes", func(b *testing.B) { s.race(b, match{"nodes", "node -list -all", ""}, 150, 15) })
+	b.Run("refresh", func(b *testing.B) { s.race(b, match{"refresh queues --yes", "rmadmin -refreshQueues", ""}, 150, 15) })
 }

@@ -48,7 +48,7 @@ func appendFrame(out []byte, parts ...message) []byte {
 	return out
 }
 
-// readFrame allocates as the bytes arrive, so that a false length costs nothing.
+// readFrame allocates for a long frame as its bytes arrive, so that a false length costs little.
 func readFrame(source io.Reader, limit uint32) ([]byte, error) {
 	var prefix [4]byte
 	if _, err := io.ReadFull(source, prefix[:]); err != nil {
@@ -58,8 +58,9 @@ func readFrame(source io.Reader, limit uint32) ([]byte, error) {
 	if size > limit {
 		return nil, tooLong(source, limit)
 	}
-	var frame bytes.Buffer
-	_, err := io.CopyN(&frame, source, int64(size))
+	const onTrust = 4 << 20
+	frame := bytes.NewBuffer(make([]byte, 0, min(size, onTrust)+bytes.MinRead))
+	_, err := io.CopyN(frame, source, int64(size))
 	return frame.Bytes(), err
 }
 
