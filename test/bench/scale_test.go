@@ -1,7 +1,9 @@
 package bench
 
 import (
+	"bytes"
 	"context"
+	"encoding/csv"
 	"fmt"
 	"os"
 	"os/exec"
@@ -197,22 +199,68 @@ func BenchmarkScaleRefreshFanOut(b *testing.B) {
 	}
 }
 
+// tenfoldCommands are those whose work depends on the federation's size. tenfoldInputs fills in the capitals.
+func tenfoldCommands() []string {
+	return []string{
+		"status", "doctor", "problems", "why", "why APP",
+		"queues", "queues dump", "queues access", "queues set root.ads.weight=9 --all --dry-run", "refresh queues -y",
+		"nodes", "nodes -o json --sort -used", "nodes -o csv", "nodes draining", "nodes resize HOST --memory 64g --dry-run",
+		"refresh nodes --all --graceful 1m --dry-run",
+		"labels", "labels map", "labels add fast --dry-run", "labels remove gpu --all --dry-run", "labels set -f LABELS --dry-run",
+		"labels attach gpu HOST --dry-run",
+		"apps", "apps -o json", "apps kill --filter running --dry-run -o json", "apps move --filter running LEAF --dry-run",
+		"reservations", "reservations queues", "policy", "policy route root.ads",
+		"lint FILE", "place FILE --for-user alice", "shares FILE --against FILE",
+	}
+}
+
+// tenfoldInputs names things that a generated federation has. The files grow with it: FILE is a sub-cluster's allocation
+// file, and LABELS gives every node a label.
+func tenfoldInputs(b *testing.B, binary, home, size string) *strings.Replacer {
+	column := func(name string, args ...string) (cells []string) {
+		command := exec.Command(binary, append(args, "-o", "csv", "--demo-size", size)...)
+		command.Env = terminal.Environ(home)
+		output, err := command.Output()
+		rows, csvErr := csv.NewReader(bytes.NewReader(output)).ReadAll()
+		if err != nil || csvErr != nil || len(rows) < 2 {
+			b.Fatal(args, err, csvErr)
+		}
+		for _, row := range rows[1:] {
+			cells = append(cells, row[slices.Index(rows[0], name)])
+		}
+		return cells
+	}
+	nodes, labels := column("id", "nodes"), filepath.Join(home, "labels")
+	files, _ := filepath.Glob(filepath.Join(home, ".local", "state", "yarndeck", "demo", "*", "*", "fair-scheduler.xml"))
+	if err := os.WriteFile(labels, []byte(strings.Join(nodes, "=ssd\n")+"=ssd\n"), 0o600); err != nil || len(files) == 0 {
+		b.Fatal(err, files)
+	}
+	return strings.NewReplacer("HOST", nodes[0], "LABELS", labels, "FILE", files[0],
+		"APP", column("id", "apps")[0], "LEAF", column("path", "queues", "--filter", "leaf=yes")[0])
+}
+
 // BenchmarkScaleTenfold runs each command on a federation and on one of ten times the size, both by having more
 // sub-clusters and by having a larger one, and reports the greatest growth. -v lists each command's.
 func BenchmarkScaleTenfold(b *testing.B) {
 	binary := scaleBinary(b)
-	commands := []string{
-		"status", "queues", "queues dump", "queues access", "nodes", "nodes -o json --sort -used", "nodes -o csv", "labels", "labels map",
-		"apps", "apps -o json", "why", "problems", "reservations", "policy", "refresh queues -y", "labels add fast --dry-run",
-		"labels remove gpu --all --dry-run", "apps kill --filter running --dry-run -o json",
+	costOn := func(size string) func(command string) (seconds, kb float64) {
+		home := b.TempDir()
+		inputs := tenfoldInputs(b, binary, home, size)
+		return func(command string) (seconds, kb float64) {
+			args := strings.Fields(command)
+			for i := range args {
+				args[i] = inputs.Replace(args[i])
+			}
+			return cost(b, binary, home, append(args, "--demo-size", size)...)
+		}
 	}
 	for b.Loop() {
 		var worstTime, worstMemory float64
 		for _, sizes := range [][2]string{{tenthDemo, hugeDemo}, {"1,10000,1000,5000", "1,100000,10000,50000"}} {
-			home := b.TempDir()
-			for _, command := range commands {
-				seconds, kb := cost(b, binary, home, append(strings.Fields(command), "--demo-size", sizes[0])...)
-				moreSeconds, moreKB := cost(b, binary, home, append(strings.Fields(command), "--demo-size", sizes[1])...)
+			onTenth, onWhole := costOn(sizes[0]), costOn(sizes[1])
+			for _, command := range tenfoldCommands() {
+				seconds, kb := onTenth(command)
+				moreSeconds, moreKB := onWhole(command)
 				b.Logf("%s: %s: %.1fx the time (%.2f s), %.1fx the memory (%.0f MB)", sizes[1], command, moreSeconds/seconds, moreSeconds, moreKB/kb, moreKB/1024)
 				worstTime, worstMemory = max(worstTime, moreSeconds/seconds), max(worstMemory, moreKB/kb)
 			}
