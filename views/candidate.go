@@ -111,7 +111,7 @@ func (c *candidate) offers(verdict *api.ReservationCheck) []Action {
 	needless := cmp.Or(unless(verdict != nil, "the verdict has not arrived yet"), unless(!verdict.GetAdmitted(), "it fits as it is"))
 	return []Action{{
 		Name: "candidate.earliest-fit", Keys: Keys("f"), Help: "Jump to the earliest window that fits",
-		Unavailable: cmp.Or(needless, unless(verdict.GetEarliestFit() != nil, "no later window fits this request")),
+		Unavailable: cmp.Or(needless, unless(verdict.GetEarliestFit() != nil, "no later window was found for this request")),
 		Run: Do(func() {
 			c.definition.ArrivalMs, c.definition.DeadlineMs = verdict.EarliestFit.ArrivalMs, verdict.EarliestFit.DeadlineMs
 			c.set(c.definition)
@@ -175,7 +175,7 @@ func (c *candidate) lines(width int) []widget.Line {
 		if fit := check.EarliestFit; fit != nil {
 			f.add("Earliest", shared.window(fit.ArrivalMs, fit.DeadlineMs).Then(shared.offer(offers[0], "moves it there")))
 		} else if check.Shortfall != nil {
-			f.add("Earliest", muted("no later window fits this much"))
+			f.add("Earliest", muted("no later window found for this much"))
 		}
 		if fit := check.LargestFit; len(fit.GetStages()) > 0 {
 			f.add("Largest", stageLine(fit.Stages[0]).Then(shared.offer(offers[1], "shrinks it")))

@@ -50,10 +50,19 @@ func peak(r *Reservation) Value {
 	return Amount(most)
 }
 
-// PeriodMs is 0 for a definition that does not recur.
+// Period is 0 for a definition that does not recur, and for one whose recurrence is not valid.
+func (d *ReservationDefinition) Period() (ms int64, valid bool) {
+	ms, err := strconv.ParseInt(cmp.Or(d.GetRecurrence(), "0"), 10, 64)
+	if err != nil || ms < 0 {
+		return 0, false
+	}
+	return ms, true
+}
+
+// PeriodMs is Period where validity is judged elsewhere.
 func (d *ReservationDefinition) PeriodMs() int64 {
-	period, _ := strconv.ParseInt(d.GetRecurrence(), 10, 64) // text that is no number is a violation, found elsewhere
-	return max(period, 0)
+	ms, _ := d.Period()
+	return ms
 }
 
 // FirstAllocations gives the allocations by the clock: for a recurring reservation, those of its first window.

@@ -134,7 +134,7 @@ func (q *question) book(id string) (*api.Reservation, *api.ReservationCheck) {
 	if !check.Admitted {
 		return nil, check
 	}
-	period, _ := periodOf(q.definition)
+	period := q.definition.PeriodMs()
 	definition := proto.CloneOf(q.definition)
 	definition.Recurrence = cmp.Or(definition.Recurrence, "0")
 	return &api.Reservation{

@@ -115,7 +115,7 @@ func (q *question) explainRoom(r *refusal) *api.Shortfall {
 
 // tightestOccurrence finds the occurrence of a moment that has the least room, and whether the user's cap is the limit.
 func (q *question) tightestOccurrence(first int64, k kind) (tightest int64, capped bool) {
-	period, _ := periodOf(q.definition)
+	period := q.definition.PeriodMs()
 	var least int64
 	for at := first; at < first+q.longestPeriod; at += cmp.Or(period, q.longestPeriod) {
 		held := func(l load) amount { return l.once.valueAt(at).plus(l.cycle.valueAt(at % q.longestPeriod)) }

@@ -104,7 +104,7 @@ func Flags(queue string, definition *api.ReservationDefinition) []string {
 		add("--stage", FormatStage(stage))
 	}
 	add("--interpreter", api.Word(definition.GetInterpreter()))
-	if period, valid := periodOf(definition); !valid {
+	if period, valid := definition.Period(); !valid {
 		add("--every", definition.GetRecurrence())
 	} else if period > 0 {
 		add("--every", api.FormatDuration(period))

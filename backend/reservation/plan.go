@@ -44,7 +44,7 @@ func (t *tally) load() load { return load{t.once.curve(), t.cycle.curve()} }
 
 // add counts a booking, whose period must divide the longest period.
 func (t *tally) add(booked *api.Reservation, longestPeriod int64) {
-	period, _ := periodOf(booked.GetDefinition())
+	period := booked.GetDefinition().PeriodMs()
 	for _, row := range booked.GetAllocations() {
 		start, end, held := row.GetStartMs(), row.GetEndMs(), amountOf(row.GetResource())
 		if period == 0 {
@@ -96,7 +96,7 @@ func (p *Plan) loadOf(bookings ...*api.Reservation) load {
 func (p *Plan) checkRecurrences() error {
 	var points int64
 	for _, booked := range p.message.GetReservations() {
-		period, valid := periodOf(booked.GetDefinition())
+		period, valid := booked.GetDefinition().Period()
 		if !valid || period > 0 && p.longestPeriod%period != 0 {
 			return fmt.Errorf("%s recurs every %.40q ms, which does not divide the plan's longest period, %s",
 				booked.Id, booked.Definition.Recurrence, api.FormatDuration(p.longestPeriod))
@@ -123,7 +123,7 @@ func (p *Plan) Load(fromMs, toMs int64) ([]*api.Allocation, error) {
 
 // Occurrences is what one reservation holds from one time until another. A recurring one starts at its arrival.
 func Occurrences(booked *api.Reservation, fromMs, toMs int64) ([]*api.Allocation, error) {
-	period, _ := periodOf(booked.GetDefinition())
+	period := booked.GetDefinition().PeriodMs()
 	if period > 0 {
 		fromMs = max(fromMs, booked.Definition.ArrivalMs)
 	}
@@ -145,7 +145,7 @@ func (l load) unroll(period, from, to int64) ([]*api.Allocation, error) {
 // Held is what a reservation holds at one moment: zero outside its allocations and before its arrival.
 func Held(booked *api.Reservation, now time.Time) *api.Resource {
 	at, total := now.UnixMilli(), amount{}
-	if period, _ := periodOf(booked.GetDefinition()); period > 0 {
+	if period := booked.GetDefinition().PeriodMs(); period > 0 {
 		if at < booked.Definition.ArrivalMs {
 			return total.resource()
 		}

@@ -87,7 +87,7 @@ type attempt struct {
 
 func (v *view) try(d *api.ReservationDefinition, spread bool) (placement, *refusal) {
 	a := attempt{view: v, definition: d, spread: spread, stages: make([]curve, len(d.Stages)), takenSince: math.MaxInt64}
-	a.period, _ = periodOf(d)
+	a.period = d.PeriodMs()
 	var first *refusal
 	for i := range d.Stages {
 		refused, final := a.placeStage(i)

@@ -29,7 +29,7 @@ type search struct {
 
 func (v *view) searchFor(d *api.ReservationDefinition, length int64) *search {
 	s := &search{view: v, moved: shallowCopy(d), length: length, stepping: steppingWork}
-	s.period, _ = periodOf(d)
+	s.period = d.PeriodMs()
 	for i, stage := range d.Stages {
 		if !uneven(stage) {
 			s.jobs = append(s.jobs, v.jobOf(d, i))

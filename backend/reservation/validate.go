@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"time"
 
 	"google.golang.org/protobuf/proto"
@@ -113,15 +112,6 @@ func shallowCopy(d *api.ReservationDefinition) *api.ReservationDefinition {
 		Name: d.Name, ArrivalMs: d.ArrivalMs, DeadlineMs: d.DeadlineMs,
 		Interpreter: d.Interpreter, Stages: d.Stages, Recurrence: d.Recurrence,
 	}
-}
-
-// periodOf is a definition's period in milliseconds, and 0 when it does not recur or the text is not a period.
-func periodOf(definition *api.ReservationDefinition) (period int64, valid bool) {
-	period, err := strconv.ParseInt(cmp.Or(definition.GetRecurrence(), "0"), 10, 64)
-	if err != nil || period < 0 {
-		return 0, false
-	}
-	return period, true
 }
 
 func ordered(interpreter api.Interpreter) bool {
@@ -345,7 +335,7 @@ func (v *validator) gangSizes(hasWindow bool) {
 
 func (v *validator) recurrence(hasWindow bool) {
 	d := v.definition
-	period, valid := periodOf(d)
+	period, valid := d.Period()
 	if !valid {
 		v.refuse("bad-recurrence", fmt.Sprintf("the recurrence %.40q is not a period in milliseconds, or 0 for none", d.Recurrence))
 	}

@@ -113,7 +113,7 @@ func (t *reportText) alternatives(check *api.ReservationCheck) {
 		asFlag := func(ms int64) string { return time.UnixMilli(ms).Format(time.RFC3339Nano) }
 		offer("earliest fit: ", "--arrival "+asFlag(fit.ArrivalMs)+" --deadline "+asFlag(fit.DeadlineMs))
 	} else if check.Shortfall != nil {
-		offer("earliest fit: ", "none in a window of this length")
+		offer("earliest fit: ", "none found in a window of this length")
 	}
 	var words []string
 	for _, stage := range check.LargestFit.GetStages() {
