@@ -20,12 +20,13 @@ const (
 func Locate(clusters []Cluster, assignments []*api.Assignment, allowUnknown bool) (map[string][]*api.Assignment, []*api.Violation) {
 	located := map[string][]*api.Assignment{}
 	found := make([]bool, len(assignments))
+	places := make(map[nodeID][]int, len(assignments))
+	for i, a := range assignments {
+		places[idOf(a)] = append(places[idOf(a)], i)
+	}
 	for _, c := range clusters {
-		sightings := c.sight(assignments)
-		for i, a := range assignments {
-			if s := sightings[idOf(a)]; s.listed || s.label != "" && (labelOf(a) == "" || labelOf(a) == s.label) {
-				located[c.ID], found[i] = append(located[c.ID], a), true
-			}
+		for _, i := range c.knownOf(assignments, places) {
+			located[c.ID], found[i] = append(located[c.ID], assignments[i]), true
 		}
 	}
 	var unknown []nodeID
@@ -44,31 +45,22 @@ func Locate(clusters []Cluster, assignments []*api.Assignment, allowUnknown bool
 	return located, nil
 }
 
-// sighting is what one sub-cluster knows of a host or node.
-type sighting struct {
-	listed bool
-	label  string
-}
-
-func (c Cluster) sight(assignments []*api.Assignment) map[nodeID]*sighting {
-	sightings := make(map[nodeID]*sighting, len(assignments))
-	for _, a := range assignments {
-		sightings[idOf(a)] = &sighting{}
-	}
+// knownOf returns, in order, the indexes of the assignments that this sub-cluster knows. Places has them by host or node,
+// so that the work grows with the sub-cluster and not with the whole list.
+func (c Cluster) knownOf(assignments []*api.Assignment, places map[nodeID][]int) (known []int) {
 	for _, node := range c.Nodes {
 		id := idOfNode(node)
-		for _, s := range [...]*sighting{sightings[id], sightings[id.hostID()]} {
-			if s != nil {
-				s.listed = true
+		known = append(append(known, places[id]...), places[id.hostID()]...)
+	}
+	for _, entry := range c.Book.GetAssignments() {
+		for _, i := range places[idOf(entry)] {
+			if label := labelOf(assignments[i]); entry.Label != "" && (label == "" || label == entry.Label) {
+				known = append(known, i)
 			}
 		}
 	}
-	for _, a := range c.Book.GetAssignments() {
-		if s := sightings[idOf(a)]; s != nil {
-			s.label = a.Label
-		}
-	}
-	return sightings
+	slices.Sort(known)
+	return slices.Compact(known)
 }
 
 func refuseUnknown(clusters []Cluster, unknown []nodeID, allowUnknown bool) (refused violations) {
