@@ -10,8 +10,9 @@ import (
 
 // SubCluster is one ResourceManager. Every method is safe for concurrent use and returns when its context ends.
 //
-// A read returns the complete answer or an error, never a part. The messages and the slice are the caller's to keep and
-// change; their sub_cluster fields are left empty, and their text has been through api.CleanText.
+// A read returns the complete answer or an error, never a part. The rows and the slice are the caller's to keep and
+// change, but a Resource may be shared by several rows. Their sub_cluster fields are left empty, and their text has been
+// through api.CleanText.
 //
 // An error is one line that names the cause. It is made with Unreachable or Unanswered where those apply; any other
 // error from a write means that the ResourceManager refused it, and is in its words.

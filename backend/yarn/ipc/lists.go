@@ -11,13 +11,13 @@ import (
 	"yarndeck/backend/api"
 )
 
-// Nodes lists the nodes in every state. The reply does not have their versions.
+// Nodes lists the nodes in every state. The reply does not have their versions. Nodes may share a Resource.
 func (c *Client) Nodes(ctx context.Context) ([]*api.Node, error) {
 	response, err := c.read(ctx, "getClusterNodes", nil)
 	if err != nil {
 		return nil, err
 	}
-	return parseList(response, parseNode)
+	return parseList(response, newNodeParser().parse)
 }
 
 // AppReport is an application as the client port describes it: without its requests or its use of each partition, with
@@ -72,18 +72,43 @@ func parseList[R any](response message, parse func(message) (R, error)) (rows []
 	return rows, err
 }
 
-func parseNode(report message) (*api.Node, error) {
+// nodeParser decodes once what thousands of nodes have in common.
+type nodeParser struct {
+	resources map[string]*api.Resource
+	texts     map[string]string
+}
+
+func newNodeParser() nodeParser { return nodeParser{map[string]*api.Resource{}, map[string]string{}} }
+
+func (p nodeParser) resource(f field) (resource *api.Resource, err error) {
+	if resource = p.resources[string(f.data)]; resource == nil {
+		resource, err = parseResource(f.data)
+		p.resources[string(f.data)] = resource
+	}
+	return resource, err
+}
+
+func (p nodeParser) text(f field) string {
+	text, known := p.texts[string(f.data)]
+	if !known {
+		text = f.text()
+		p.texts[string(f.data)] = text
+	}
+	return text
+}
+
+func (p nodeParser) parse(report message) (*api.Node, error) {
 	node := &api.Node{Containers: new(int64(0))} // Hadoop leaves out a count of 0
 	err := report.each(func(f field) (err error) {
 		switch f.number {
 		case 1:
 			node.Id, err = parseNodeID(f.data)
 		case 3:
-			node.Rack = f.text()
+			node.Rack = p.text(f)
 		case 4:
-			node.Used, err = parseResource(f.data)
+			node.Used, err = p.resource(f)
 		case 5:
-			node.Total, err = parseResource(f.data)
+			node.Total, err = p.resource(f)
 		case 6:
 			*node.Containers = int64(f.value)
 		case 7:
@@ -93,7 +118,7 @@ func parseNode(report message) (*api.Node, error) {
 		case 9:
 			node.HealthCheckedMs = int64(f.value)
 		case 10:
-			node.Label = f.text()
+			node.Label = p.text(f)
 		}
 		return err
 	})
@@ -104,18 +129,19 @@ func parseNode(report message) (*api.Node, error) {
 }
 
 func parseNodeID(id message) (string, error) {
-	var host string
+	var host []byte
 	var port int32
 	err := id.each(func(f field) error {
 		switch f.number {
 		case 1:
-			host = f.text()
+			host = f.data
 		case 2:
 			port = int32(f.value)
 		}
 		return nil
 	})
-	return host + ":" + strconv.Itoa(int(port)), err
+	text := append(append(make([]byte, 0, 64), host...), ':')
+	return api.CleanText(string(strconv.AppendInt(text, int64(port), 10))), err
 }
 
 func parseResource(encoded message) (*api.Resource, error) {

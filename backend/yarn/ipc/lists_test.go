@@ -20,7 +20,7 @@ func recordedList(t testing.TB, method string) message {
 }
 
 func TestRecordedLists(t *testing.T) {
-	nodes, err := parseList(recordedList(t, "getClusterNodes"), parseNode)
+	nodes, err := parseList(recordedList(t, "getClusterNodes"), newNodeParser().parse)
 	sick := slices.IndexFunc(nodes, func(n *api.Node) bool { return n.State == api.NodeUnhealthy })
 	if err != nil || len(nodes) != 5 || sick < 0 || nodes[sick].Id != "127.1.0.5:8041" || !nodes[sick].Total.Equal(api.NewResource(16384, 16)) {
 		t.Errorf("got %v, %v", nodes, err)
@@ -34,7 +34,7 @@ func TestRecordedLists(t *testing.T) {
 
 func TestAStateFromALaterHadoopIsNotGuessed(t *testing.T) {
 	report := message{}.bytes(1, message{}.text(1, "host").varint(2, 1)).varint(7, uint64(len(nodeStates())))
-	if node, err := parseNode(report); err == nil {
+	if node, err := newNodeParser().parse(report); err == nil {
 		t.Errorf("got %v", node)
 	}
 }
@@ -48,7 +48,7 @@ func FuzzLists(f *testing.F) {
 				t.Errorf("got %v, %v", row, err)
 			}
 		}
-		if nodes, err := parseList(response, parseNode); err == nil {
+		if nodes, err := parseList(response, newNodeParser().parse); err == nil {
 			for _, n := range nodes {
 				check(n, n.Id, n.Rack, n.Label, n.HealthReport)
 			}

@@ -41,7 +41,11 @@ func (s *strip) set(row, rows int, text string, tone Tone) {
 	if text == api.UnknownText || text == NotApplicable {
 		tone = Faint
 	}
-	s.texts[row], s.tones[row] = api.CleanText(text), tone
+	if s.tones[row] = tone; row > 0 && text == s.texts[row-1] {
+		s.texts[row] = text // already cleaned and measured
+		return
+	}
+	s.texts[row] = api.CleanText(text)
 	s.applies = s.applies || text != NotApplicable
 	s.widest = max(s.widest, cellWidth(s.texts[row]))
 }

@@ -112,7 +112,9 @@ func (t *Table[R]) strips(column api.Column[R]) []*strip {
 	return slices.DeleteFunc([]*strip{text, vcores, others}, func(s *strip) bool { return s.texts == nil })
 }
 
-func sameAmounts(a, b *api.Resource) bool { return a.Equal(b) && a.VcoresUnknown == b.VcoresUnknown }
+func sameAmounts(a, b *api.Resource) bool {
+	return a == b || a.Equal(b) && a.VcoresUnknown == b.VcoresUnknown
+}
 
 func plainCell(columnType api.Type, value api.Value) Cell {
 	switch {
