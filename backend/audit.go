@@ -16,10 +16,15 @@ import (
 // noOutcome is the message of an outcome in a recorded intent.
 const noOutcome = "no outcome has been recorded"
 
+// recentEntries is the length of the trail under Scope.recent.
+const recentEntries = 16
+
 // auditLog is the audit trail as it is listed. It reads only what some process has recorded since it last looked.
 type auditLog struct {
 	mu    sync.Mutex
 	trail *store.Trail
+	// most is how many of the newest entries are kept.
+	most int
 	// identified is set once the cluster has been asked who it is.
 	identified bool
 	revision   uint64
@@ -30,7 +35,7 @@ type auditLog struct {
 	intents []uint64
 }
 
-// all returns every entry, newest first, and a number that changes when they do.
+// all returns the entries, newest first, and a number that changes when they do.
 func (a *auditLog) all() ([]*api.Report, uint64, error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -50,9 +55,11 @@ func (a *auditLog) all() ([]*api.Report, uint64, error) {
 func (s *Service) trail(ctx context.Context) *store.Trail {
 	trail := s.options.Trail.Identified(ctx)
 	if trail.Confirmed() {
-		s.audit.mu.Lock()
-		defer s.audit.mu.Unlock()
-		s.audit.follow(trail)
+		for _, log := range []*auditLog{s.audit, s.recentAudit} {
+			log.mu.Lock()
+			log.follow(trail)
+			log.mu.Unlock()
+		}
 	}
 	return trail
 }
@@ -81,7 +88,7 @@ func (a *auditLog) catchUp() error {
 			return false
 		}
 		fresh = append(fresh, take(entry))
-		return true
+		return len(fresh) < a.most
 	})
 	if err != nil {
 		return err
@@ -98,7 +105,7 @@ func (a *auditLog) catchUp() error {
 		}
 		entries[len(fresh)+at] = take(cmp.Or(entry, proto.CloneOf(known[at])))
 	}
-	a.entries, a.intents = entries, intents
+	a.entries, a.intents = entries[:min(len(entries), a.most)], intents
 	a.edition++
 	return nil
 }
@@ -161,6 +168,6 @@ func reversible(outcome *api.Outcome) bool {
 func copyReport(r *api.Report) *api.Report {
 	return &api.Report{
 		Id: r.Id, TimeMs: r.TimeMs, Actor: r.Actor, Command: r.Command, Change: r.Change, PlanToken: r.PlanToken,
-		Violations: slices.Clone(r.Violations), Warnings: slices.Clone(r.Warnings), Outcomes: slices.Clone(r.Outcomes),
+		Violations: slices.Clone(r.Violations), Warnings: slices.Clone(r.Warnings), Outcomes: slices.Clone(r.Outcomes), Addresses: r.Addresses,
 	}
 }

@@ -53,10 +53,7 @@ func BenchmarkLongTrail(b *testing.B) {
 			b.Fatal(err)
 		}
 		service := backend.New(backend.Options{Directory: demo, Trail: longTrail(b, b.TempDir(), "bench", entries)})
-		client, err := service.Connect(backend.Caller{Name: "alice"})
-		if err != nil {
-			b.Fatal(err)
-		}
+		client := service.Connect(backend.Caller{Name: "alice"})
 		run := func(name string, work func() error) {
 			b.Run(fmt.Sprintf("%s/%d", name, entries), func(b *testing.B) {
 				b.ReportAllocs()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -117,5 +118,44 @@ func TestAListedTrailFollowsTheStore(t *testing.T) {
 			r.expect(unattended(refreshQueues("north")), "north applied")
 		}
 		r.audited("4 north applied; 3 north applied; 2 north applied; 1 north applied")
+	})
+}
+
+func TestAFollowUpRefusesSubClustersThatHaveSwappedNames(t *testing.T) {
+	withRig(t, func(r *rig) {
+		dir := t.TempDir()
+		naming := func(east, north string) *rig {
+			other := &rig{T: r.T, service: backend.New(backend.Options{Trail: store.At(dir).Trail("both"), Directory: federation.Fixed{
+				{ID: east, Address: "http://e1,http://e2", SubCluster: r.wires["east"]}, {ID: north, Address: "http://n", SubCluster: r.wires["north"]},
+			}})}
+			connection := other.connect(backend.Caller{Name: "alice"})
+			r.Cleanup(func() { _ = connection.Close(); other.service.Close() })
+			other.DeckClient = connection
+			return other
+		}
+		first, swapped := naming("x", "y"), naming("y", "x")
+		first.expect(unattended(addLabel("arm", "y")), "y applied")
+		added := first.expect(unattended(addLabel("arm", "x")), "x applied")
+		swapped.fails(undo(added), "x was http://e1,http://e2 in that change, and is http://n here")
+		naming("x", "other").expect(undo(added), "x applied")
+	})
+}
+
+func TestRecentEntriesAreTheNewestOfTheTrail(t *testing.T) {
+	withRig(t, func(r *rig) {
+		ids := func(scope *api.Scope) (ids []uint64) {
+			for _, entry := range r.list(&api.Query{Kind: api.Kind_KIND_AUDIT, Scope: scope}).Reports {
+				ids = append(ids, entry.Id)
+			}
+			return ids
+		}
+		for _, changes := range []int{0, 3, 15, 1, 20} {
+			for range changes {
+				r.expect(unattended(refreshQueues("east")), "east applied")
+			}
+			if all, recent := ids(nil), ids(&api.Scope{Recent: true}); !slices.Equal(recent, all[:min(len(all), 16)]) {
+				r.Errorf("got %v of %v", recent, all)
+			}
+		}
 	})
 }

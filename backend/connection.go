@@ -32,9 +32,9 @@ func newClient(dial func(context.Context) (net.Conn, error), options ...grpc.Dia
 }
 
 // Connect returns a connection through memory, on which every call is the caller's.
-func (s *Service) Connect(caller Caller) (*Connection, error) {
+func (s *Service) Connect(caller Caller) *Connection {
 	through := &pipe{server: s.server, caller: caller}
-	return &Connection{localClient{api.NewDeckClient(through), s}, through}, nil
+	return &Connection{localClient{api.NewDeckClient(through), s}, through}
 }
 
 // pipe is a gRPC connection to a server in this process, which is made at its first call.

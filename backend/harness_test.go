@@ -135,9 +135,7 @@ func withRigIn(t *testing.T, auditDir string, test func(*rig)) {
 }
 
 func (r *rig) connect(caller backend.Caller) *backend.Connection {
-	connection, err := r.service.Connect(caller)
-	r.must(err)
-	return connection
+	return r.service.Connect(caller)
 }
 
 func (r *rig) must(err error) {

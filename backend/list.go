@@ -54,7 +54,7 @@ func (s *Service) pages(ctx context.Context, query *api.Query) (pages []*api.Pag
 
 func (s *Service) readFresh(ctx context.Context, query *api.Query, listing *listing) (*reading, error) {
 	if query.Kind == api.Kind_KIND_AUDIT {
-		return s.readAudit()
+		return s.readAudit(query.Scope)
 	}
 	router, err := s.federation.Router()
 	if query.Kind == api.Kind_KIND_POLICIES {
@@ -125,8 +125,12 @@ func surveysByID(surveys []*federation.Survey) []*federation.Survey {
 	return surveys
 }
 
-func (s *Service) readAudit() (*reading, error) {
-	reports, revision, err := s.audit.all()
+func (s *Service) readAudit(scope *api.Scope) (*reading, error) {
+	log := s.audit
+	if scope.GetRecent() {
+		log = s.recentAudit
+	}
+	reports, revision, err := log.all()
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the audit trail: %w", err)
 	}

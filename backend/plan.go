@@ -64,6 +64,10 @@ func (s *Service) address(ctx context.Context, request *request, caller *Caller,
 	}
 	p := &plan{request: request, caller: caller, actor: s.actor(caller)}
 	for _, member := range members {
+		// Ids are the user's to choose, and the same addresses have one trail whatever they are called.
+		if then, now := request.addresses[member.ID()], member.GivenAddress(); then != "" && then != now {
+			return nil, fmt.Errorf("%s was %s in that change, and is %s here: name the sub-clusters as they were named then", member.ID(), then, now)
+		}
 		if member.Active() {
 			p.targets = append(p.targets, member)
 			continue
@@ -225,7 +229,12 @@ func (p *plan) report() *api.Report {
 	slices.SortStableFunc(p.steps, func(a, b *step) int { return api.CompareNatural(a.outcome.SubCluster, b.outcome.SubCluster) })
 	report := &api.Report{
 		TimeMs: time.Now().UnixMilli(), Actor: p.actor, Command: p.request.command, Change: p.request.change,
-		Violations: slices.Clone(p.violations), Warnings: slices.Clone(p.warnings),
+		Violations: slices.Clone(p.violations), Warnings: slices.Clone(p.warnings), Addresses: map[string]string{},
+	}
+	for _, member := range p.targets {
+		if address := member.GivenAddress(); address != "" {
+			report.Addresses[member.ID()] = address
+		}
 	}
 	forbidden := p.forbidden()
 	for _, step := range p.steps {

@@ -23,6 +23,8 @@ type request struct {
 	all, partial bool
 	// retried holds the failed outcomes that a retry is for.
 	retried []*api.Outcome
+	// addresses are those of the entry that a retry or an undo follows.
+	addresses map[string]string
 }
 
 func (s *Service) resolve(ctx context.Context, change *api.Change, caller *Caller) (*request, error) {
@@ -71,7 +73,7 @@ func (s *Service) resolveRetry(ctx context.Context, change *api.Change, caller *
 		again.kind = kind.resumed(failed)
 	}
 	again.change, again.partial, again.retried = change, again.partial || change.Partial, append(again.retried, failed...)
-	again.command = commandLine([]string{"retry", strconv.FormatUint(entry.Id, 10)}, change)
+	again.command, again.addresses = commandLine([]string{"retry", strconv.FormatUint(entry.Id, 10)}, change), entry.Addresses
 	return again, nil
 }
 
@@ -94,7 +96,7 @@ func (s *Service) resolveUndo(ctx context.Context, change *api.Change, caller *C
 	}
 	return &request{
 		change: change, command: commandLine([]string{"undo", strconv.FormatUint(entry.Id, 10)}, change), kind: s.inverseOf(done),
-		subClusters: subClustersOf(done), partial: change.Partial,
+		subClusters: subClustersOf(done), partial: change.Partial, addresses: entry.Addresses,
 	}, nil
 }
 
@@ -134,6 +136,7 @@ func (s *Service) rename(ctx context.Context, entry *api.Report) error {
 	for _, outcome := range entry.Outcomes {
 		outcome.SubCluster = name
 	}
+	entry.Addresses = nil
 	if len(entry.Change.GetSubClusters()) > 0 {
 		entry.Change.SubClusters = []string{name}
 	}

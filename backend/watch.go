@@ -177,7 +177,7 @@ func (r *reading) awaited() bool {
 func (w *watcher) read() (*reading, error) {
 	if w.query.Kind == api.Kind_KIND_AUDIT {
 		w.poll(nil)
-		return w.service.readAudit()
+		return w.service.readAudit(w.query.Scope)
 	}
 	from := &reading{}
 	router, err := w.service.federation.Router()

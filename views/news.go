@@ -23,7 +23,7 @@ type News struct {
 // Feed is to be watched for as long as the dashboard is open.
 func (n *News) Feed() *Feed {
 	if n.feed.query == nil {
-		n.feed.ask(&api.Query{Kind: api.Kind_KIND_AUDIT, Window: &api.Window{Rows: newsRows}})
+		n.feed.ask(&api.Query{Kind: api.Kind_KIND_AUDIT, Scope: &api.Scope{Recent: true}, Window: &api.Window{Rows: newsRows}})
 	}
 	return &n.feed
 }

@@ -839,8 +839,10 @@ type Report struct {
 	// Set on a preview that can be applied: by its maker, once, within five minutes.
 	PlanToken string `protobuf:"bytes,9,opt,name=plan_token,json=planToken,proto3" json:"plan_token,omitempty"`
 	// Whether retry or undo can make something of this audit entry.
-	Retriable     bool `protobuf:"varint,10,opt,name=retriable,proto3" json:"retriable,omitempty"`
-	Undoable      bool `protobuf:"varint,11,opt,name=undoable,proto3" json:"undoable,omitempty"`
+	Retriable bool `protobuf:"varint,10,opt,name=retriable,proto3" json:"retriable,omitempty"`
+	Undoable  bool `protobuf:"varint,11,opt,name=undoable,proto3" json:"undoable,omitempty"`
+	// By sub-cluster id, the web addresses that it stood for. Those that a Router lists are left out, since they may move.
+	Addresses     map[string]string `protobuf:"bytes,12,rep,name=addresses,proto3" json:"addresses,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -952,6 +954,13 @@ func (x *Report) GetUndoable() bool {
 	return false
 }
 
+func (x *Report) GetAddresses() map[string]string {
+	if x != nil {
+		return x.Addresses
+	}
+	return nil
+}
+
 var File_change_proto protoreflect.FileDescriptor
 
 const file_change_proto_rawDesc = "" +
@@ -1014,7 +1023,7 @@ const file_change_proto_rawDesc = "" +
 	"\x05deltaB\v\n" +
 	"\t_verifiedB\n" +
 	"\n" +
-	"\b_took_ms\"\xed\x02\n" +
+	"\b_took_ms\"\xed\x03\n" +
 	"\x06Report\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x17\n" +
 	"\atime_ms\x18\x02 \x01(\x03R\x06timeMs\x12\x14\n" +
@@ -1030,7 +1039,11 @@ const file_change_proto_rawDesc = "" +
 	"plan_token\x18\t \x01(\tR\tplanToken\x12\x1c\n" +
 	"\tretriable\x18\n" +
 	" \x01(\bR\tretriable\x12\x1a\n" +
-	"\bundoable\x18\v \x01(\bR\bundoable*\x99\x02\n" +
+	"\bundoable\x18\v \x01(\bR\bundoable\x12@\n" +
+	"\taddresses\x18\f \x03(\v2\".yarndeck.v1.Report.AddressesEntryR\taddresses\x1a<\n" +
+	"\x0eAddressesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01*\x99\x02\n" +
 	"\vRefreshKind\x12\x1c\n" +
 	"\x18REFRESH_KIND_UNSPECIFIED\x10\x00\x12\x17\n" +
 	"\x13REFRESH_KIND_QUEUES\x10\x01\x12\x16\n" +
@@ -1065,7 +1078,7 @@ func file_change_proto_rawDescGZIP() []byte {
 }
 
 var file_change_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_change_proto_msgTypes = make([]protoimpl.MessageInfo, 5)
+var file_change_proto_msgTypes = make([]protoimpl.MessageInfo, 6)
 var file_change_proto_goTypes = []any{
 	(RefreshKind)(0),          // 0: yarndeck.v1.RefreshKind
 	(Result)(0),               // 1: yarndeck.v1.Result
@@ -1074,62 +1087,64 @@ var file_change_proto_goTypes = []any{
 	(*Refresh)(nil),           // 4: yarndeck.v1.Refresh
 	(*Outcome)(nil),           // 5: yarndeck.v1.Outcome
 	(*Report)(nil),            // 6: yarndeck.v1.Report
-	(*AddLabels)(nil),         // 7: yarndeck.v1.AddLabels
-	(*RemoveLabels)(nil),      // 8: yarndeck.v1.RemoveLabels
-	(*AssignLabels)(nil),      // 9: yarndeck.v1.AssignLabels
-	(*SubmitReservation)(nil), // 10: yarndeck.v1.SubmitReservation
-	(*UpdateReservation)(nil), // 11: yarndeck.v1.UpdateReservation
-	(*DeleteReservation)(nil), // 12: yarndeck.v1.DeleteReservation
-	(*SetPolicies)(nil),       // 13: yarndeck.v1.SetPolicies
-	(*DeletePolicy)(nil),      // 14: yarndeck.v1.DeletePolicy
-	(*KillApps)(nil),          // 15: yarndeck.v1.KillApps
-	(*MoveApps)(nil),          // 16: yarndeck.v1.MoveApps
-	(*ResizeNode)(nil),        // 17: yarndeck.v1.ResizeNode
-	(*EditQueues)(nil),        // 18: yarndeck.v1.EditQueues
-	(*LabelImpact)(nil),       // 19: yarndeck.v1.LabelImpact
-	(*ReservationCheck)(nil),  // 20: yarndeck.v1.ReservationCheck
-	(*RoutingShift)(nil),      // 21: yarndeck.v1.RoutingShift
-	(*LabelDelta)(nil),        // 22: yarndeck.v1.LabelDelta
-	(*ReservationDelta)(nil),  // 23: yarndeck.v1.ReservationDelta
-	(*PolicyDelta)(nil),       // 24: yarndeck.v1.PolicyDelta
-	(*MoveDelta)(nil),         // 25: yarndeck.v1.MoveDelta
-	(*ResizeDelta)(nil),       // 26: yarndeck.v1.ResizeDelta
-	(*Violation)(nil),         // 27: yarndeck.v1.Violation
+	nil,                       // 7: yarndeck.v1.Report.AddressesEntry
+	(*AddLabels)(nil),         // 8: yarndeck.v1.AddLabels
+	(*RemoveLabels)(nil),      // 9: yarndeck.v1.RemoveLabels
+	(*AssignLabels)(nil),      // 10: yarndeck.v1.AssignLabels
+	(*SubmitReservation)(nil), // 11: yarndeck.v1.SubmitReservation
+	(*UpdateReservation)(nil), // 12: yarndeck.v1.UpdateReservation
+	(*DeleteReservation)(nil), // 13: yarndeck.v1.DeleteReservation
+	(*SetPolicies)(nil),       // 14: yarndeck.v1.SetPolicies
+	(*DeletePolicy)(nil),      // 15: yarndeck.v1.DeletePolicy
+	(*KillApps)(nil),          // 16: yarndeck.v1.KillApps
+	(*MoveApps)(nil),          // 17: yarndeck.v1.MoveApps
+	(*ResizeNode)(nil),        // 18: yarndeck.v1.ResizeNode
+	(*EditQueues)(nil),        // 19: yarndeck.v1.EditQueues
+	(*LabelImpact)(nil),       // 20: yarndeck.v1.LabelImpact
+	(*ReservationCheck)(nil),  // 21: yarndeck.v1.ReservationCheck
+	(*RoutingShift)(nil),      // 22: yarndeck.v1.RoutingShift
+	(*LabelDelta)(nil),        // 23: yarndeck.v1.LabelDelta
+	(*ReservationDelta)(nil),  // 24: yarndeck.v1.ReservationDelta
+	(*PolicyDelta)(nil),       // 25: yarndeck.v1.PolicyDelta
+	(*MoveDelta)(nil),         // 26: yarndeck.v1.MoveDelta
+	(*ResizeDelta)(nil),       // 27: yarndeck.v1.ResizeDelta
+	(*Violation)(nil),         // 28: yarndeck.v1.Violation
 }
 var file_change_proto_depIdxs = []int32{
-	7,  // 0: yarndeck.v1.Change.add_labels:type_name -> yarndeck.v1.AddLabels
-	8,  // 1: yarndeck.v1.Change.remove_labels:type_name -> yarndeck.v1.RemoveLabels
-	9,  // 2: yarndeck.v1.Change.assign_labels:type_name -> yarndeck.v1.AssignLabels
+	8,  // 0: yarndeck.v1.Change.add_labels:type_name -> yarndeck.v1.AddLabels
+	9,  // 1: yarndeck.v1.Change.remove_labels:type_name -> yarndeck.v1.RemoveLabels
+	10, // 2: yarndeck.v1.Change.assign_labels:type_name -> yarndeck.v1.AssignLabels
 	4,  // 3: yarndeck.v1.Change.refresh:type_name -> yarndeck.v1.Refresh
 	3,  // 4: yarndeck.v1.Change.retry:type_name -> yarndeck.v1.FollowUp
 	3,  // 5: yarndeck.v1.Change.undo:type_name -> yarndeck.v1.FollowUp
-	10, // 6: yarndeck.v1.Change.submit_reservation:type_name -> yarndeck.v1.SubmitReservation
-	11, // 7: yarndeck.v1.Change.update_reservation:type_name -> yarndeck.v1.UpdateReservation
-	12, // 8: yarndeck.v1.Change.delete_reservation:type_name -> yarndeck.v1.DeleteReservation
-	13, // 9: yarndeck.v1.Change.set_policies:type_name -> yarndeck.v1.SetPolicies
-	14, // 10: yarndeck.v1.Change.delete_policy:type_name -> yarndeck.v1.DeletePolicy
-	15, // 11: yarndeck.v1.Change.kill_apps:type_name -> yarndeck.v1.KillApps
-	16, // 12: yarndeck.v1.Change.move_apps:type_name -> yarndeck.v1.MoveApps
-	17, // 13: yarndeck.v1.Change.resize_node:type_name -> yarndeck.v1.ResizeNode
-	18, // 14: yarndeck.v1.Change.edit_queues:type_name -> yarndeck.v1.EditQueues
+	11, // 6: yarndeck.v1.Change.submit_reservation:type_name -> yarndeck.v1.SubmitReservation
+	12, // 7: yarndeck.v1.Change.update_reservation:type_name -> yarndeck.v1.UpdateReservation
+	13, // 8: yarndeck.v1.Change.delete_reservation:type_name -> yarndeck.v1.DeleteReservation
+	14, // 9: yarndeck.v1.Change.set_policies:type_name -> yarndeck.v1.SetPolicies
+	15, // 10: yarndeck.v1.Change.delete_policy:type_name -> yarndeck.v1.DeletePolicy
+	16, // 11: yarndeck.v1.Change.kill_apps:type_name -> yarndeck.v1.KillApps
+	17, // 12: yarndeck.v1.Change.move_apps:type_name -> yarndeck.v1.MoveApps
+	18, // 13: yarndeck.v1.Change.resize_node:type_name -> yarndeck.v1.ResizeNode
+	19, // 14: yarndeck.v1.Change.edit_queues:type_name -> yarndeck.v1.EditQueues
 	0,  // 15: yarndeck.v1.Refresh.kind:type_name -> yarndeck.v1.RefreshKind
 	1,  // 16: yarndeck.v1.Outcome.result:type_name -> yarndeck.v1.Result
-	19, // 17: yarndeck.v1.Outcome.label_impact:type_name -> yarndeck.v1.LabelImpact
-	20, // 18: yarndeck.v1.Outcome.reservation_check:type_name -> yarndeck.v1.ReservationCheck
-	21, // 19: yarndeck.v1.Outcome.routing_shift:type_name -> yarndeck.v1.RoutingShift
-	22, // 20: yarndeck.v1.Outcome.label_delta:type_name -> yarndeck.v1.LabelDelta
-	23, // 21: yarndeck.v1.Outcome.reservation_delta:type_name -> yarndeck.v1.ReservationDelta
-	24, // 22: yarndeck.v1.Outcome.policy_delta:type_name -> yarndeck.v1.PolicyDelta
-	25, // 23: yarndeck.v1.Outcome.move_delta:type_name -> yarndeck.v1.MoveDelta
-	26, // 24: yarndeck.v1.Outcome.resize_delta:type_name -> yarndeck.v1.ResizeDelta
+	20, // 17: yarndeck.v1.Outcome.label_impact:type_name -> yarndeck.v1.LabelImpact
+	21, // 18: yarndeck.v1.Outcome.reservation_check:type_name -> yarndeck.v1.ReservationCheck
+	22, // 19: yarndeck.v1.Outcome.routing_shift:type_name -> yarndeck.v1.RoutingShift
+	23, // 20: yarndeck.v1.Outcome.label_delta:type_name -> yarndeck.v1.LabelDelta
+	24, // 21: yarndeck.v1.Outcome.reservation_delta:type_name -> yarndeck.v1.ReservationDelta
+	25, // 22: yarndeck.v1.Outcome.policy_delta:type_name -> yarndeck.v1.PolicyDelta
+	26, // 23: yarndeck.v1.Outcome.move_delta:type_name -> yarndeck.v1.MoveDelta
+	27, // 24: yarndeck.v1.Outcome.resize_delta:type_name -> yarndeck.v1.ResizeDelta
 	2,  // 25: yarndeck.v1.Report.change:type_name -> yarndeck.v1.Change
-	27, // 26: yarndeck.v1.Report.violations:type_name -> yarndeck.v1.Violation
+	28, // 26: yarndeck.v1.Report.violations:type_name -> yarndeck.v1.Violation
 	5,  // 27: yarndeck.v1.Report.outcomes:type_name -> yarndeck.v1.Outcome
-	28, // [28:28] is the sub-list for method output_type
-	28, // [28:28] is the sub-list for method input_type
-	28, // [28:28] is the sub-list for extension type_name
-	28, // [28:28] is the sub-list for extension extendee
-	0,  // [0:28] is the sub-list for field type_name
+	7,  // 28: yarndeck.v1.Report.addresses:type_name -> yarndeck.v1.Report.AddressesEntry
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_change_proto_init() }
@@ -1174,7 +1189,7 @@ func file_change_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_change_proto_rawDesc), len(file_change_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   5,
+			NumMessages:   6,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

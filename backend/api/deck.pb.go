@@ -482,7 +482,9 @@ type Scope struct {
 	// The label map: about how many cells a sub-cluster may take.
 	Cells int32 `protobuf:"varint,9,opt,name=cells,proto3" json:"cells,omitempty"`
 	// Waits: only this application.
-	App           string `protobuf:"bytes,10,opt,name=app,proto3" json:"app,omitempty"`
+	App string `protobuf:"bytes,10,opt,name=app,proto3" json:"app,omitempty"`
+	// Audit: only the newest few entries, which cost the same however long the trail is.
+	Recent        bool `protobuf:"varint,11,opt,name=recent,proto3" json:"recent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -585,6 +587,13 @@ func (x *Scope) GetApp() string {
 		return x.App
 	}
 	return ""
+}
+
+func (x *Scope) GetRecent() bool {
+	if x != nil {
+		return x.Recent
+	}
+	return false
 }
 
 type Window struct {
@@ -1284,7 +1293,7 @@ const file_deck_proto_rawDesc = "" +
 	"\x03tag\x18\x06 \x01(\x04R\x03tag\x12+\n" +
 	"\x06window\x18\a \x01(\v2\x13.yarndeck.v1.WindowR\x06window\x12%\n" +
 	"\x04hold\x18\b \x01(\x0e2\x11.yarndeck.v1.HoldR\x04hold\x12\x16\n" +
-	"\x06reload\x18\t \x01(\bR\x06reload\"\xe9\x01\n" +
+	"\x06reload\x18\t \x01(\bR\x06reload\"\x81\x02\n" +
 	"\x05Scope\x12\x16\n" +
 	"\x06states\x18\x01 \x03(\tR\x06states\x12\x14\n" +
 	"\x05queue\x18\x02 \x01(\tR\x05queue\x12\x16\n" +
@@ -1298,7 +1307,8 @@ const file_deck_proto_rawDesc = "" +
 	"\x06folded\x18\b \x03(\tR\x06folded\x12\x14\n" +
 	"\x05cells\x18\t \x01(\x05R\x05cells\x12\x10\n" +
 	"\x03app\x18\n" +
-	" \x01(\tR\x03app\"J\n" +
+	" \x01(\tR\x03app\x12\x16\n" +
+	"\x06recent\x18\v \x01(\bR\x06recent\"J\n" +
 	"\x06Window\x12\x16\n" +
 	"\x06anchor\x18\x01 \x01(\tR\x06anchor\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x03R\x05index\x12\x12\n" +

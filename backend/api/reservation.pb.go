@@ -585,7 +585,7 @@ type ReservationCheck struct {
 	Warnings   []string               `protobuf:"bytes,5,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	// Where the request would be placed, when it is admitted.
 	Allocations []*Allocation `protobuf:"bytes,6,rep,name=allocations,proto3" json:"allocations,omitempty"`
-	// The earliest window of the same length that is admitted; absent when none is.
+	// The earliest window of the same length that is admitted; absent when none is found.
 	EarliestFit *TimeWindow `protobuf:"bytes,7,opt,name=earliest_fit,json=earliestFit,proto3" json:"earliest_fit,omitempty"`
 	// On a refusal, the largest request of this shape that fits the window asked for; absent when none does.
 	LargestFit    *ReservationDefinition `protobuf:"bytes,8,opt,name=largest_fit,json=largestFit,proto3" json:"largest_fit,omitempty"`

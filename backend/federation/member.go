@@ -3,6 +3,8 @@ package federation
 import (
 	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -65,6 +67,16 @@ func (m *Member) State() string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	return m.state
+}
+
+// GivenAddress is where the user said that the member is, with its peers in order. It is "" for one that a registry lists.
+func (m *Member) GivenAddress() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.state != "" {
+		return ""
+	}
+	return strings.Join(slices.Sorted(strings.SplitSeq(m.address, ",")), ",")
 }
 
 // Active reports whether the member takes part in reads and changes that name nobody.

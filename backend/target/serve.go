@@ -51,8 +51,8 @@ func (s *Shared) StateDir() string { return s.stateDir }
 
 // Admit opens a connection for somebody whom the caller has authenticated.
 func (s *Shared) Admit(name, readOnlyReason string) (api.DeckClient, io.Closer, error) {
-	connection, err := s.Connect(backend.Caller{Name: name, ReadOnlyReason: readOnlyReason})
-	return connection, connection, err
+	connection := s.Connect(backend.Caller{Name: name, ReadOnlyReason: readOnlyReason})
+	return connection, connection, nil
 }
 
 // Listen serves the API at unix:PATH, to this process's account.

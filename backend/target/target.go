@@ -117,10 +117,7 @@ func Connector(getenv func(string) string) func(context.Context, api.Target) (ap
 		if err != nil {
 			return nil, nil, err
 		}
-		connection, err := running.Connect(backend.Caller{})
-		if err != nil {
-			return nil, nil, errors.Join(err, running.Close())
-		}
+		connection := running.Connect(backend.Caller{})
 		return connection, closers{connection, running}, nil
 	}
 }

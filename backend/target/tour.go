@@ -54,10 +54,7 @@ func OpenTour() (client api.DeckClient, now time.Time, closer io.Closer, err err
 		Directory: demo, Policies: demo, Stage: demo, Trail: store.At(set.dir).Trail("tour"),
 		Target: "tour", TargetFlags: "--demo", User: func() string { return tourUser }, Now: clock,
 	})
-	connection, err := set.service.Connect(backend.Caller{Name: tourUser})
-	if err != nil {
-		return nil, now, nil, errors.Join(err, set.Close())
-	}
+	connection := set.service.Connect(backend.Caller{Name: tourUser})
 	return stopped{connection, now.UnixMilli(), history}, now, closers{connection, set}, nil
 }
 

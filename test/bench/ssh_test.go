@@ -102,8 +102,8 @@ func startConsole(b *testing.B, busy bool) *servedConsole {
 }
 
 func (c *servedConsole) Admit(name, readOnlyReason string) (api.DeckClient, io.Closer, error) {
-	connection, err := c.service.Connect(backend.Caller{Name: name, ReadOnlyReason: readOnlyReason})
-	return connection, connection, err
+	connection := c.service.Connect(backend.Caller{Name: name, ReadOnlyReason: readOnlyReason})
+	return connection, connection, nil
 }
 
 func (c *servedConsole) Listen(address string) error {

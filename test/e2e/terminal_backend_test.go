@@ -24,12 +24,10 @@ func init() {
 		return
 	}
 	service := backend.New(backend.Options{Directory: panickyDirectory{}, Trail: store.At(".").Trail("test")})
-	client, err := service.Connect(backend.Caller{Name: "ana"})
-	if err == nil {
-		ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
-		err = ui.Run(ctx, client, ui.Options{Input: os.Stdin, Output: os.Stdout, Environ: os.Environ()})
-		cancel()
-	}
+	client := service.Connect(backend.Caller{Name: "ana"})
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	err := ui.Run(ctx, client, ui.Options{Input: os.Stdin, Output: os.Stdout, Environ: os.Environ()})
+	cancel()
 	fmt.Println(err)
 	os.Exit(1)
 }

@@ -23,8 +23,8 @@ func TestPolicyListSaysWhatItMayLack(t *testing.T) {
 	service := backend.New(backend.Options{Directory: federation.Fixed{}, Policies: patchyRouter{}, Trail: store.At(t.TempDir()).Trail("test")})
 	defer service.Close()
 	s.env.Connect = func(context.Context, api.Target) (api.DeckClient, io.Closer, error) {
-		connection, err := service.Connect(backend.Caller{})
-		return connection, connection, err
+		connection := service.Connect(backend.Caller{})
+		return connection, connection, nil
 	}
 	s.run(3, "policy --router router").prints("root.etl").says("last 5m0s", "may be incomplete: one policy has no weights")
 }
