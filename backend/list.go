@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -75,7 +74,7 @@ func (s *Service) readFresh(ctx context.Context, query *api.Query, listing *list
 		return readAccess(ctx, members, query.GetScope().GetUser()), nil
 	}
 	from := &reading{inactive: inactive}
-	var routerRead sync.WaitGroup
+	var routerRead federation.Crew
 	if listing.policies && router != nil {
 		routerRead.Go(func() { from.router = router.Fresh(ctx, federation.NeedPolicies) })
 	}

@@ -57,7 +57,7 @@ func (m *Member) shareOfTime(took time.Duration) time.Duration {
 	weight := func(took time.Duration) float64 { return math.Sqrt(float64(max(0, took-network))) }
 	var all float64
 	for need, feed := range m.feeds {
-		if need != NeedStatus && need != NeedBriefNodes && feed.watched() {
+		if need != NeedStatus && feed.watched() {
 			all += weight(feed.latest.Load().quickest())
 		}
 	}

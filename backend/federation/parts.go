@@ -37,7 +37,8 @@ func (m *Member) openFeeds(finishQueues func([]*api.Queue)) {
 			finishQueues(queues)
 			return func(s *Survey) { s.Queues = queues }
 		}),
-		NeedNodes: nodes(cluster.Nodes),
+		NeedNodes:      nodes(cluster.Nodes),
+		NeedBriefNodes: nodes(cluster.Nodes),
 		NeedLabels: partFeed(m, 3*time.Second, cluster.Labels, func(book *api.LabelBook, _ string) part {
 			return func(s *Survey) { s.Labels = book }
 		}),
@@ -62,7 +63,6 @@ func (m *Member) openFeeds(finishQueues func([]*api.Queue)) {
 	// The status poll is what notices a silent ResourceManager, so it backs off alone, and less than the others.
 	m.feeds[NeedStatus].pace = pace{shortest: 2 * time.Second, longest: 10 * time.Second}
 	m.feeds[NeedStatus].published = m.notePoll
-	m.feeds[NeedBriefNodes] = m.feeds[NeedNodes]
 	if sketcher, sketches := cluster.(Sketcher); sketches {
 		m.feeds[NeedBriefNodes] = nodes(sketcher.BriefNodes)
 		m.feeds[NeedQueues].prelude = func(ctx context.Context) { m.readOutline(ctx, sketcher) }

@@ -1,9 +1,7 @@
 package federation
 
 import (
-	"cmp"
 	"context"
-	"sync"
 	"time"
 
 	"yarndeck/backend/api"
@@ -148,19 +146,4 @@ func (m *Member) Reload() {
 	for _, feed := range m.feeds {
 		feed.poke()
 	}
-}
-
-// FanOut runs work on every item at once and returns the results in the items' order. A panic in work is passed
-// on to the caller's goroutine.
-func FanOut[In, Out any](items []In, work func(In) Out) []Out {
-	results, faults := make([]Out, len(items)), make([]error, len(items))
-	var running sync.WaitGroup
-	for i, item := range items {
-		running.Go(func() { faults[i] = Contain(func() error { results[i] = work(item); return nil }) })
-	}
-	running.Wait()
-	if fault := cmp.Or(faults...); fault != nil {
-		panic(fault)
-	}
-	return results
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
@@ -107,7 +106,7 @@ func (d *doctor) checkMembers(ctx context.Context, all *federation.Federation, i
 		return d.record("discovery", "", err, "check that the Router or ZooKeeper runs at that address, or name each ResourceManager with --rm")
 	}
 	steps := make([][]*api.Check, len(members))
-	var probing sync.WaitGroup
+	var probing federation.Crew
 	for i, member := range members {
 		probing.Go(func() { steps[i] = checkMember(ctx, member, len(ids) > 0) })
 	}

@@ -109,7 +109,8 @@ func TestAGatewayIsNotAskedWhoItIs(t *testing.T) {
 	var password yarn.Options
 	password.Basic.User = "bob"
 	for path, options := range map[string]yarn.Options{"/gateway/default/resourcemanager": {}, "": password} {
-		if newIdentifier([]*url.URL{{Scheme: "https", Host: "localhost", Path: path}}, yarn.NewConnector(options), time.Second) != nil {
+		named := []*url.URL{{Scheme: "https", Host: "localhost", Path: path}}
+		if newIdentifier(named, yarn.New(yarn.Endpoint{URLs: named}, options), options, time.Second) != nil {
 			t.Errorf("%q would be asked", path)
 		}
 	}

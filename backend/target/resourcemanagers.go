@@ -36,7 +36,6 @@ func (s *setting) openEndpoints(endpoints []yarn.Endpoint) *opened {
 		flags = append(flags, "--rm", strings.ReplaceAll(address, "http://", ""))
 	}
 	slices.Sort(addresses)
-	connector := yarn.NewConnector(s.driver)
 	made := &opened{
 		options: backend.Options{Directory: directory, Target: briefly(names)},
 		trail:   "rm " + strings.Join(addresses, " "),
@@ -45,10 +44,9 @@ func (s *setting) openEndpoints(endpoints []yarn.Endpoint) *opened {
 			for _, driver := range drivers {
 				driver.Close()
 			}
-			connector.Close()
 		},
 	}
-	if named := newIdentifier(endpoints[0].URLs, connector, s.Timeout); named != nil && len(endpoints) == 1 {
+	if named := newIdentifier(endpoints[0].URLs, drivers[0], s.driver, s.Timeout); named != nil && len(endpoints) == 1 {
 		made.identify = named.identify
 	}
 	return made

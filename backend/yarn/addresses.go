@@ -18,6 +18,8 @@ const (
 	principalKey     = "yarn.resourcemanager.principal"
 	peerIDsKey       = "yarn.resourcemanager.ha.rm-ids"
 	ownIDKey         = "yarn.resourcemanager.ha.id"
+	clusterIDKey     = "yarn.resourcemanager.cluster-id"
+	hostnameKey      = "yarn.resourcemanager.hostname"
 	haKey            = "yarn.resourcemanager.ha.enabled"
 )
 
@@ -79,7 +81,7 @@ func (s *session) siteAddress(key string) string {
 func addressInSite(site func(string) string, key, id string) string {
 	port := map[string]string{clientAddressKey: "8032", adminAddressKey: "8033", webAddressKey("http"): defaultWebPort, webAddressKey("https"): "8090"}[key]
 	suffix := strings.TrimSuffix("."+id, ".")
-	address := strings.TrimSpace(cmp.Or(site(key+suffix), site("yarn.resourcemanager.hostname"+suffix)))
+	address := strings.TrimSpace(cmp.Or(site(key+suffix), site(hostnameKey+suffix)))
 	if _, _, err := net.SplitHostPort(address); err != nil {
 		return net.JoinHostPort(address, port)
 	}

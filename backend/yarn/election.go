@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -67,7 +66,7 @@ func (rm *ResourceManager) elect(ctx context.Context) (*session, error) {
 	hopefuls.Store(int32(len(peers)))
 	causes := make([]string, len(peers))
 	var loginFault atomic.Pointer[auth.Error]
-	var asking sync.WaitGroup
+	var asking federation.Crew
 	for i, peer := range peers {
 		asking.Go(func() {
 			s := rm.newSession(peer)
@@ -120,14 +119,15 @@ func (rm *ResourceManager) whileActive(ctx context.Context, s *session) (context
 		if peer == s.Port {
 			continue
 		}
-		go func() {
+		begin(func() (struct{}, error) {
 			for pause(ctx, suspicionInterval) {
 				// The id is the time of becoming active, which tells a successor from a predecessor that has just resumed.
 				if info, err := rm.newSession(peer).identify(ctx); err == nil && info.ID > own.ID {
 					cancel()
 				}
 			}
-		}()
+			return struct{}{}, nil
+		})
 	}
 	return ctx, cancel
 }

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
 	"yarndeck/backend/yarn/rest"
 )
 
@@ -87,12 +88,12 @@ func (s *session) placesOf(ctx context.Context, apps []string) ([]map[string]int
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(appsAtOnce)
 	for i, id := range apps {
-		group.Go(func() (err error) {
+		group.Go(federation.Contained(func() (err error) {
 			if places[i], err = s.places(ctx, id); missing(err) {
 				return nil
 			}
 			return err
-		})
+		}))
 	}
 	return places, group.Wait()
 }

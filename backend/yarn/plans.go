@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
 	"yarndeck/backend/yarn/internal/fault"
 	"yarndeck/backend/yarn/rest"
 )
@@ -83,14 +84,14 @@ func (s *session) completePlans(ctx context.Context, plans []*api.ReservationPla
 	var group errgroup.Group
 	group.SetLimit(plansAtOnce)
 	if info.FairRoot == nil {
-		group.Go(func() error { return s.fillCapacityPlans(ctx, plans, queues, info) })
+		group.Go(federation.Contained(func() error { return s.fillCapacityPlans(ctx, plans, queues, info) }))
 	}
 	planned := make([]bool, len(plans))
 	for i, plan := range plans {
-		group.Go(func() (err error) {
+		group.Go(federation.Contained(func() (err error) {
 			plan.Reservations, planned[i], err = s.bookings(ctx, queues[i])
 			return err
-		})
+		}))
 	}
 	if err := group.Wait(); err != nil {
 		return nil, err

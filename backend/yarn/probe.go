@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
+	"yarndeck/backend/federation"
 	"yarndeck/backend/yarn/auth"
 )
 
@@ -78,7 +78,7 @@ func (rm *ResourceManager) Probe(ctx context.Context) []Step {
 
 func (rm *ResourceManager) probeAll(ctx context.Context, peers []*Port) []*probe {
 	probes := make([]*probe, len(peers))
-	var walking sync.WaitGroup
+	var walking federation.Crew
 	for i, peer := range peers {
 		probes[i] = &probe{session: rm.newSession(peer)}
 		walking.Go(func() { probes[i].walk(ctx) })

@@ -1,13 +1,12 @@
 package yarn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
 	"net/url"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"yarndeck/backend/yarn/internal/fault"
 	"yarndeck/backend/yarn/rest"
@@ -16,7 +15,7 @@ import (
 // Name implements federation.Reader.
 func (rm *ResourceManager) Name(ctx context.Context) (string, error) {
 	return read(ctx, rm, func(s *session, ctx context.Context) (string, error) {
-		return s.setting(ctx, "yarn.resourcemanager.cluster-id")
+		return s.setting(ctx, clusterIDKey)
 	})
 }
 
@@ -33,17 +32,17 @@ func (s *session) setting(ctx context.Context, key string) (string, error) {
 		s.settings[key] = value
 	}
 	s.mu.Unlock()
-	text, err := value.get(ctx, func(ctx context.Context) (string, error) { return s.fetchSetting(ctx, key) })
+	text, err := value.get(ctx, func(ctx context.Context) (string, error) { return fetchSetting(ctx, s.web, key) })
 	if _, answered := errors.AsType[*rest.StatusError](err); answered {
 		return "", nil // a fault of /conf alone, which is asked again next time
 	}
 	return text, err
 }
 
-func (s *session) fetchSetting(ctx context.Context, key string) (string, error) {
+func fetchSetting(ctx context.Context, web *rest.Client, key string) (string, error) {
 	property, err := rest.GetRooted[struct {
 		Value rest.Text `json:"value"`
-	}](ctx, s.web, "conf", url.Values{"name": {key}}, "property")
+	}](ctx, web, "conf", url.Values{"name": {key}}, "property")
 	status, refused := errors.AsType[*rest.StatusError](err)
 	switch {
 	case err == nil:
@@ -56,13 +55,19 @@ func (s *session) fetchSetting(ctx context.Context, key string) (string, error) 
 
 // settingsOf fetches several settings at once, and returns them in the order of keys.
 func (s *session) settingsOf(ctx context.Context, keys ...string) ([]string, error) {
-	values := make([]string, len(keys))
-	var group errgroup.Group
+	return fetchEach(func(key string) (string, error) { return s.setting(ctx, key) }, keys...)
+}
+
+func fetchEach(fetch func(key string) (string, error), keys ...string) ([]string, error) {
+	asked := make([]func() (string, error), len(keys))
 	for i, key := range keys {
-		group.Go(func() (err error) {
-			values[i], err = s.setting(ctx, key)
-			return err
-		})
+		asked[i] = begin(func() (string, error) { return fetch(key) })
 	}
-	return values, group.Wait()
+	values := make([]string, len(keys))
+	var failure error
+	for i, answer := range asked {
+		value, err := answer()
+		values[i], failure = value, cmp.Or(failure, err)
+	}
+	return values, failure
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
@@ -75,7 +74,7 @@ func (f *Federation) shownMembers(ctx context.Context, s *site) ([]entry, error)
 	brief, cancel := briefly(ctx)
 	defer cancel()
 	var states map[string]string
-	var asking sync.WaitGroup
+	var asking federation.Crew
 	if s.noAdmin == "" {
 		asking.Go(func() { states, _ = listStates(brief, s.admin) }) // the page alone will do
 	}

@@ -6,7 +6,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
+
+	"yarndeck/backend/federation"
 )
 
 // nameHosts puts names in place of the IP addresses under which members register, where TLS needs them: certificates
@@ -14,7 +15,7 @@ import (
 func (f *Federation) nameHosts(ctx context.Context, entries []entry) {
 	ctx, cancel := briefly(ctx)
 	defer cancel()
-	var asking sync.WaitGroup
+	var asking federation.Crew
 	for i, e := range entries {
 		address, err := url.Parse(e.address)
 		if err != nil || address.Scheme != "https" || net.ParseIP(address.Hostname()) == nil {

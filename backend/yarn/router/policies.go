@@ -6,9 +6,9 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"sync"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
 	"yarndeck/backend/routing"
 	"yarndeck/backend/yarn/ipc"
 	"yarndeck/backend/yarn/statestore"
@@ -39,7 +39,7 @@ func (f *Federation) Policies(ctx context.Context) (*api.PolicyBook, error) {
 }
 
 func (f *Federation) storedPolicies(ctx context.Context, store *statestore.Store, scheme string) (*api.PolicyBook, error) {
-	var learning sync.WaitGroup
+	var learning federation.Crew
 	if f.knownForm() == routing.UnknownForm {
 		learning.Go(func() { _, _ = f.storedMembers(ctx, store, scheme) }) // without them the form stays unknown
 	}
@@ -61,7 +61,7 @@ func (f *Federation) storedPolicies(ctx context.Context, store *statestore.Store
 
 // listedPolicies asks the Router, which does not hand out the stored bytes, so params are as it would write them.
 func (f *Federation) listedPolicies(ctx context.Context, s *site) (book *api.PolicyBook, err error) {
-	var learning sync.WaitGroup
+	var learning federation.Crew
 	if f.knownForm() == routing.UnknownForm && f.web != nil {
 		brief, cancel := briefly(ctx)
 		defer cancel()
@@ -117,7 +117,7 @@ func (f *Federation) queueNames(ctx context.Context) []string {
 	defer cancel()
 	listings, _ := f.Members(ctx) // the book's gap already says that some may be missing
 	trees := make([][]*api.Queue, len(listings))
-	var asking sync.WaitGroup
+	var asking federation.Crew
 	for i, listing := range listings {
 		if listing.State == api.MemberRunning {
 			asking.Go(func() { trees[i], _ = listing.SubCluster.Queues(ctx) })

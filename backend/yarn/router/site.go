@@ -11,10 +11,10 @@ import (
 	"path"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
 	"yarndeck/backend/routing"
 	"yarndeck/backend/yarn/internal/fault"
 	"yarndeck/backend/yarn/ipc"
@@ -84,7 +84,7 @@ func (f *Federation) askRouter(ctx context.Context) (map[string]string, error) {
 		ctx = brief
 	}
 	var wrongDaemon error
-	var checking sync.WaitGroup
+	var checking federation.Crew
 	checking.Go(func() { wrongDaemon = f.checkDaemon(ctx) })
 	properties, err := rest.GetRooted[rest.List[struct {
 		Key   rest.Text `json:"key"`

@@ -19,6 +19,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/federation"
 	"yarndeck/backend/yarn/internal/fault"
 )
 
@@ -138,9 +139,10 @@ func (c *session) readWithin(ctx context.Context, folder string) ([]node, error)
 	var nodes []node
 	done := make(chan error, 1)
 	go func() {
-		var err error
-		nodes, err = c.read(folder)
-		done <- err
+		done <- federation.Contain(func() (err error) {
+			nodes, err = c.read(folder)
+			return err
+		})
 	}()
 	select {
 	case err := <-done:
@@ -165,13 +167,13 @@ func (c *session) read(folder string) ([]node, error) {
 	var group errgroup.Group
 	group.SetLimit(readsInFlight)
 	for i, name := range names {
-		group.Go(func() error {
+		group.Go(federation.Contained(func() error {
 			data, _, err := c.conn.Get(folder + "/" + name)
 			if nodes[i] = (node{name, data}); errors.Is(err, zk.ErrNoNode) {
 				return nil
 			}
 			return err
-		})
+		}))
 	}
 	err = group.Wait()
 	return slices.DeleteFunc(nodes, func(n node) bool { return len(n.data) == 0 }), err
