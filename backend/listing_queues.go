@@ -27,7 +27,7 @@ func queueListing(query *api.Query, scope *api.Scope) (*listing, error) {
 		chosen := &rowsOf[*api.Queue]{table: table}
 		for _, survey := range from.surveys {
 			queues := survey.Queues
-			if queues == nil {
+			if queues == nil && scope.Outline {
 				queues = survey.Outline
 			}
 			chosen.total += len(queues)

@@ -60,10 +60,15 @@ func TestAnOutlineStandsInUntilTheQueuesAreRead(t *testing.T) {
 		withLarge(t, nil, func(r *rig) {
 			v, stop := r.watch()
 			defer stop()
-			page := v.ask(&api.Query{Kind: api.Kind_KIND_QUEUES, Scope: &api.Scope{Tree: true}, Hold: hold})
+			page := v.ask(&api.Query{Kind: api.Kind_KIND_QUEUES, Scope: &api.Scope{Tree: true, Outline: true}, Hold: hold})
 			if len(page.Queues) != 1 || !page.Queues[0].Outline || page.Queues[0].SubCluster != "east" || page.Sources[0].AsOfMs != 0 {
 				r.Errorf("while they are read: %v", page)
 			}
+			unasked, stopUnasked := r.watch()
+			if page = unasked.ask(&api.Query{Kind: api.Kind_KIND_QUEUES, Scope: &api.Scope{Tree: true}}); len(page.Queues) > 0 {
+				r.Errorf("without being asked for: %v", page)
+			}
+			stopUnasked()
 			if page = v.after(2 * time.Second); len(page.Queues) < 2 || slices.ContainsFunc(page.Queues, (*api.Queue).GetOutline) {
 				r.Errorf("once they are read: %v", page)
 			}
@@ -76,7 +81,7 @@ func TestAnOutlineStandsInUntilTheQueuesAreRead(t *testing.T) {
 func TestAnOutlineHidesNoFailure(t *testing.T) {
 	withLarge(t, errors.New("broken"), func(r *rig) {
 		v, stop := r.watch()
-		v.ask(&api.Query{Kind: api.Kind_KIND_QUEUES, Scope: &api.Scope{Tree: true}})
+		v.ask(&api.Query{Kind: api.Kind_KIND_QUEUES, Scope: &api.Scope{Tree: true, Outline: true}})
 		if page := v.after(2 * time.Second); len(page.Queues) > 0 || page.Sources[0].Error != "broken" {
 			r.Errorf("got %v", page)
 		}

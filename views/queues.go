@@ -167,7 +167,7 @@ func (q *queues) Legend() widget.Line {
 }
 
 func (q *queues) Feeds() []*Feed {
-	return []*Feed{q.ask(&api.Scope{Tree: true, Folded: slices.Sorted(maps.Keys(q.folded))})}
+	return []*Feed{q.ask(&api.Scope{Tree: true, Outline: true, Folded: slices.Sorted(maps.Keys(q.folded))})}
 }
 
 func (q *queues) Actions() []Action {

@@ -662,7 +662,7 @@ type Queue struct {
 	Preemptable      *bool     `protobuf:"varint,28,opt,name=preemptable,proto3,oneof" json:"preemptable,omitempty"`
 	Reservable       bool      `protobuf:"varint,29,opt,name=reservable,proto3" json:"reservable,omitempty"`
 	LastAtMinShareMs *int64    `protobuf:"varint,30,opt,name=last_at_min_share_ms,json=lastAtMinShareMs,proto3,oneof" json:"last_at_min_share_ms,omitempty"`
-	// Watch only: the row stands in for one that is still being read. It has its place in the tree and at most used and
+	// Under Scope.outline: the row stands in for one that is still being read. It has its place in the tree and at most used and
 	// min, and a parent with no children passes for a leaf.
 	Outline bool `protobuf:"varint,40,opt,name=outline,proto3" json:"outline,omitempty"`
 	// Capacity only.
