@@ -41,11 +41,12 @@ func (s *Service) Apply(asked *api.ApplyRequest, stream grpc.ServerStreamingServ
 }
 
 func (s *Service) apply(ctx context.Context, asked *api.ApplyRequest, publish func(*api.Report)) error {
-	request, preview, err := s.requestOf(ctx, asked)
+	identified := s.audit.trailOnce(ctx)
+	request, preview, err := s.requestOf(ctx, asked, identified)
 	if err != nil {
 		return err
 	}
-	trail, independent := s.trail(ctx), request.kind.traits().independent
+	trail, independent := identified(), request.kind.traits().independent
 	if !independent {
 		// From the plan to the read-back, so that two edits of one value, or two equal bookings, do not interleave.
 		unlock, err := trail.Lock(ctx)
@@ -83,7 +84,7 @@ func (s *Service) apply(ctx context.Context, asked *api.ApplyRequest, publish fu
 }
 
 // requestOf returns what is to be applied, and its preview, which is empty when there was none.
-func (s *Service) requestOf(ctx context.Context, asked *api.ApplyRequest) (*request, *plan, error) {
+func (s *Service) requestOf(ctx context.Context, asked *api.ApplyRequest, trail func() *store.Trail) (*request, *plan, error) {
 	caller := callerOf(ctx)
 	if token := asked.GetPlanToken(); token != "" {
 		preview, err := s.previews.take(token, caller)
@@ -92,7 +93,7 @@ func (s *Service) requestOf(ctx context.Context, asked *api.ApplyRequest) (*requ
 		}
 		return preview.request, preview, nil
 	}
-	request, err := s.resolve(ctx, asked.GetChange(), caller)
+	request, err := s.resolve(ctx, asked.GetChange(), caller, trail)
 	return request, &plan{}, err
 }
 

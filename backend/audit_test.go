@@ -159,3 +159,15 @@ func TestRecentEntriesAreTheNewestOfTheTrail(t *testing.T) {
 		}
 	})
 }
+
+func TestAListedTrailIsSharedOnceItsClusterAnswers(t *testing.T) {
+	withRig(t, func(r *rig) {
+		dir, identity := t.TempDir(), "silent"
+		r.through(dir, "rm1", "east", "east", new("E")).expect(unattended(addLabel("arm")), "east applied")
+		late := r.through(dir, "rm2", "east", "east", &identity)
+		late.audited("")
+		identity = "E"
+		pass(11 * time.Second)
+		late.audited("1 east applied")
+	})
+}

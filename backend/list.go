@@ -53,7 +53,7 @@ func (s *Service) pages(ctx context.Context, query *api.Query) (pages []*api.Pag
 
 func (s *Service) readFresh(ctx context.Context, query *api.Query, listing *listing) (*reading, error) {
 	if query.Kind == api.Kind_KIND_AUDIT {
-		return s.readAudit(query.Scope)
+		return s.audit.read(ctx, query.Scope)
 	}
 	router, err := s.federation.Router()
 	if query.Kind == api.Kind_KIND_POLICIES {
@@ -122,18 +122,6 @@ func surveyAll(ctx context.Context, members []*federation.Member, needs ...feder
 func surveysByID(surveys []*federation.Survey) []*federation.Survey {
 	slices.SortFunc(surveys, func(a, b *federation.Survey) int { return api.CompareNatural(a.ID, b.ID) })
 	return surveys
-}
-
-func (s *Service) readAudit(scope *api.Scope) (*reading, error) {
-	log := s.audit
-	if scope.GetRecent() {
-		log = s.recentAudit
-	}
-	reports, revision, err := log.all()
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the audit trail: %w", err)
-	}
-	return &reading{reports: reports, revision: fmt.Sprint(revision)}, nil
 }
 
 func readAccess(ctx context.Context, members []*federation.Member, user string) *reading {

@@ -30,8 +30,8 @@ type plan struct {
 
 // Plan implements api.DeckServer.
 func (s *Service) Plan(ctx context.Context, asked *api.PlanRequest) (*api.Report, error) {
-	caller := callerOf(ctx)
-	request, err := s.resolve(ctx, asked.Change, caller)
+	caller, trail := callerOf(ctx), s.audit.trailOnce(ctx)
+	request, err := s.resolve(ctx, asked.Change, caller, trail)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +51,7 @@ func (s *Service) Plan(ctx context.Context, asked *api.PlanRequest) (*api.Report
 		}
 		report.PlanToken = s.previews.keep(plan)
 	default:
-		recordOrWarn(s.trail(ctx), report)
+		recordOrWarn(trail(), report)
 	}
 	return withFollowUps(report), nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
+	"yarndeck/backend/store"
 )
 
 // request is a change with all that it leaves unsaid filled in.
@@ -27,15 +28,15 @@ type request struct {
 	addresses map[string]string
 }
 
-func (s *Service) resolve(ctx context.Context, change *api.Change, caller *Caller) (*request, error) {
+func (s *Service) resolve(ctx context.Context, change *api.Change, caller *Caller, trail func() *store.Trail) (*request, error) {
 	if change.GetAll() && len(change.SubClusters) > 0 {
 		return nil, usageError("give -s or --all, not both")
 	}
 	switch {
 	case change.GetRetry() != nil:
-		return s.resolveRetry(ctx, proto.CloneOf(change), caller)
+		return s.resolveRetry(ctx, proto.CloneOf(change), caller, trail)
 	case change.GetUndo() != nil:
-		return s.resolveUndo(ctx, proto.CloneOf(change), caller)
+		return s.resolveUndo(ctx, proto.CloneOf(change), caller, trail)
 	}
 	kind, err := s.kindOf(change)
 	if err != nil {
@@ -47,9 +48,9 @@ func (s *Service) resolve(ctx context.Context, change *api.Change, caller *Calle
 	}, nil
 }
 
-func (s *Service) resolveRetry(ctx context.Context, change *api.Change, caller *Caller) (*request, error) {
+func (s *Service) resolveRetry(ctx context.Context, change *api.Change, caller *Caller, trail func() *store.Trail) (*request, error) {
 	actor := s.actor(caller)
-	entry, err := s.entryFor(ctx, change.GetRetry(), "retry", func(entry *api.Report) bool { return entry.Actor == actor })
+	entry, err := s.entryFor(ctx, trail(), change.GetRetry(), "retry", func(entry *api.Report) bool { return entry.Actor == actor })
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +62,7 @@ func (s *Service) resolveRetry(ctx context.Context, change *api.Change, caller *
 	if len(failed) == 0 {
 		return nil, fmt.Errorf("change %d (%s) has no failed sub-cluster to retry", entry.Id, entry.Command)
 	}
-	again, err := s.resolve(ctx, entry.Change, caller)
+	again, err := s.resolve(ctx, entry.Change, caller, trail)
 	if err != nil {
 		return nil, err
 	}
@@ -77,9 +78,9 @@ func (s *Service) resolveRetry(ctx context.Context, change *api.Change, caller *
 	return again, nil
 }
 
-func (s *Service) resolveUndo(ctx context.Context, change *api.Change, caller *Caller) (*request, error) {
+func (s *Service) resolveUndo(ctx context.Context, change *api.Change, caller *Caller, trail func() *store.Trail) (*request, error) {
 	actor := s.actor(caller)
-	entry, err := s.entryFor(ctx, change.GetUndo(), "undo", func(entry *api.Report) bool { return entry.Actor == actor && entry.Undoable })
+	entry, err := s.entryFor(ctx, trail(), change.GetUndo(), "undo", func(entry *api.Report) bool { return entry.Actor == actor && entry.Undoable })
 	if err != nil {
 		return nil, err
 	}
@@ -101,8 +102,7 @@ func (s *Service) resolveUndo(ctx context.Context, change *api.Change, caller *C
 }
 
 // entryFor finds the audit entry that a follow-up means, and writes its id into the follow-up.
-func (s *Service) entryFor(ctx context.Context, followUp *api.FollowUp, verb string, byDefault func(*api.Report) bool) (*api.Report, error) {
-	trail := s.trail(ctx)
+func (s *Service) entryFor(ctx context.Context, trail *store.Trail, followUp *api.FollowUp, verb string, byDefault func(*api.Report) bool) (*api.Report, error) {
 	entry, err := findEntry(trail, followUp.Id, byDefault)
 	var own, shared bool
 	if entry != nil {

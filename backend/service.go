@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"math"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -46,15 +45,14 @@ type Options struct {
 type Service struct {
 	api.UnimplementedDeckServer
 
-	options     Options
-	federation  *federation.Federation
-	audit       *auditLog
-	recentAudit *auditLog
-	indexes     indexes
-	previews    previews
-	prepared    preparedPlans
-	parsed      parsedAllocations
-	server      *server
+	options    Options
+	federation *federation.Federation
+	audit      *auditLogs
+	indexes    indexes
+	previews   previews
+	prepared   preparedPlans
+	parsed     parsedAllocations
+	server     *server
 }
 
 // New returns a service that has not yet contacted anything.
@@ -65,8 +63,7 @@ func New(options Options) *Service {
 	if options.User == nil {
 		options.User = func() string { return "" }
 	}
-	s := &Service{options: options}
-	s.audit, s.recentAudit = &auditLog{trail: options.Trail, most: math.MaxInt}, &auditLog{trail: options.Trail, most: recentEntries}
+	s := &Service{options: options, audit: newAuditLogs(options.Trail)}
 	if options.Policies != nil {
 		options.Policies = recentPolicies{options.Policies, options.Trail}
 	}

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -27,7 +28,7 @@ const (
 // Watch implements api.DeckServer.
 func (s *Service) Watch(stream grpc.BidiStreamingServer[api.Query, api.Page]) error {
 	queries, ended := receiveQueries(stream)
-	w := &watcher{service: s, wake: make(chan struct{}, 1), polled: map[*federation.Member]func(){}}
+	w := &watcher{service: s, call: stream.Context(), wake: make(chan struct{}, 1), polled: map[*federation.Member]func(){}}
 	defer w.close()
 	defer s.federation.Watch(w.wake)()
 	recheck := time.NewTicker(recheckEvery)
@@ -91,6 +92,7 @@ func receiveQueries(stream grpc.BidiStreamingServer[api.Query, api.Page]) (<-cha
 // watcher is the state of one Watch call.
 type watcher struct {
 	service *Service
+	call    context.Context
 	wake    chan struct{}
 
 	query *api.Query
@@ -177,7 +179,7 @@ func (r *reading) awaited() bool {
 func (w *watcher) read() (*reading, error) {
 	if w.query.Kind == api.Kind_KIND_AUDIT {
 		w.poll(nil)
-		return w.service.readAudit(w.query.Scope)
+		return w.service.audit.read(w.call, w.query.Scope)
 	}
 	from := &reading{}
 	router, err := w.service.federation.Router()

@@ -25,8 +25,8 @@ func namedKeys() []rune {
 	return keys
 }
 
-// parseKey reads a key as people write it. Only a lone character keeps its case.
-func parseKey(typed string) (press tea.KeyPressMsg, ok bool) {
+// ParseKey reads a key as people write it. Only a lone character keeps its case.
+func ParseKey(typed string) (press tea.KeyPressMsg, ok bool) {
 	name := strings.TrimSpace(typed)
 	for {
 		prefix, rest, _ := strings.Cut(name, "+")
@@ -61,7 +61,7 @@ func bindingsOf(settings api.Settings) map[string][]string {
 	for _, binding := range settings.Keys {
 		bindings[binding.Action] = nil
 		for _, typed := range binding.Keys {
-			if press, ok := parseKey(typed); ok {
+			if press, ok := ParseKey(typed); ok {
 				bindings[binding.Action] = append(bindings[binding.Action], press.String())
 			}
 		}
@@ -116,7 +116,7 @@ func faultOf(binding api.KeyBinding, catalogue [][]views.Action, bindings map[st
 		return fmt.Sprintf("no action is called %q%s", binding.Action, api.DidYouMean(binding.Action, names))
 	}
 	for _, typed := range binding.Keys {
-		press, ok := parseKey(typed)
+		press, ok := ParseKey(typed)
 		if !ok {
 			return fmt.Sprintf("%q is not a key such as x, X, ctrl+x, enter or f5", typed)
 		}

@@ -99,7 +99,7 @@ func (u user) press(keys string) {
 
 func (u user) write(text string) {
 	for _, r := range text {
-		u.Press(string(r))
+		u.Press(strings.ReplaceAll(string(r), " ", "space"))
 	}
 	u.wait(time.Millisecond)
 }

@@ -14,6 +14,8 @@ import (
 type queues struct {
 	*list[*api.Queue]
 	folded map[string]bool
+	// exact is set where something is worked out from the rows, so that an outline will not do.
+	exact bool
 }
 
 func newQueues(shared *Shared) Screen { return newQueueTree(shared) }
@@ -167,7 +169,7 @@ func (q *queues) Legend() widget.Line {
 }
 
 func (q *queues) Feeds() []*Feed {
-	return []*Feed{q.ask(&api.Scope{Tree: true, Outline: true, Folded: slices.Sorted(maps.Keys(q.folded))})}
+	return []*Feed{q.ask(&api.Scope{Tree: true, Outline: !q.exact, Folded: slices.Sorted(maps.Keys(q.folded))})}
 }
 
 func (q *queues) Actions() []Action {

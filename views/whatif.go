@@ -29,7 +29,7 @@ type whatIf struct {
 func newWhatIf(shared *Shared, at *api.Queue) *whatIf {
 	// An idle queue has no fair share, whatever its settings.
 	w := &whatIf{queues: newQueueTree(shared), edits: map[string]*api.QueueEdit{}, steady: at.FairShare.GetMemoryMb() == 0}
-	w.columns = w.shareColumns
+	w.columns, w.exact = w.shareColumns, true
 	w.visit(at.SubCluster, w.table.ID(at))
 	return w
 }

@@ -80,18 +80,6 @@ func newFinding(severity Severity, rule string, line int, text, message string) 
 	return &Finding{Severity: severity, Rule: rule, Line: line, Text: api.CleanText(excerpt(text)), Message: api.CleanText(message)}
 }
 
-// excerpt shortens text from the file for a message.
-func excerpt(text string) string {
-	const most = 80
-	count := 0
-	for at := range text {
-		if count++; count > most {
-			return text[:at] + "..."
-		}
-	}
-	return text
-}
-
 // Parse reads a file for the default Site.
 func Parse(data []byte) (*File, error) { return Site{}.Parse(data) }
 
@@ -168,3 +156,6 @@ func (r *reader) report(severity Severity, e *element, rule, message string) {
 	}
 	r.findings = append(r.findings, *newFinding(severity, rule, e.line, r.doc.text[e.start:end], message))
 }
+
+// excerpt shortens text from the file for a message.
+func excerpt(text string) string { return api.Excerpt(text, 80) }

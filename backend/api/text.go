@@ -3,6 +3,7 @@ package api
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -36,6 +37,22 @@ func PlainASCII(text string) bool {
 	}
 	return true
 }
+
+// Excerpt cuts others' text to a length in characters, and to whole words unless that would lose over half.
+func Excerpt(text string, most int) string {
+	for at := range text {
+		if most--; most < 0 {
+			if space := strings.LastIndexByte(text[:at+1], ' '); space > at/2 {
+				at = space
+			}
+			return strings.TrimSpace(text[:at]) + "..."
+		}
+	}
+	return text
+}
+
+// Quote shows another's text within a one-line message.
+func Quote(text string) string { return strconv.Quote(Excerpt(text, 60)) }
 
 // Word is an enum value as commands spell it: REFRESH_KIND_ADMIN_ACLS is "admin-acls". The zero value is "".
 func Word(value protoreflect.Enum) string {

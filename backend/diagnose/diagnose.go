@@ -118,7 +118,7 @@ func (s *scene) causes(a *app) []*api.Wait {
 func (s *scene) withoutRequest(a *app) *api.Wait {
 	switch {
 	case a.State == api.AppFinished, a.State == api.AppFailed, a.State == api.AppKilled:
-		return &api.Wait{Cause: notWaiting, Explanation: strings.TrimSpace("It has ended as " + a.State + ". " + excerpt(a.Diagnostics, 300))}
+		return &api.Wait{Cause: notWaiting, Explanation: strings.TrimSpace("It has ended as " + a.State + ". " + api.Excerpt(a.Diagnostics, 300))}
 	case !isLive(a.App):
 		return &api.Wait{Cause: notWaiting, Explanation: "It is " + a.State + ", and has not reached the scheduler yet."}
 	case a.State == api.AppAccepted && a.GetContainers() > 0:

@@ -102,7 +102,7 @@ func (s *scene) whyNoNodes() string {
 	node := s.Nodes[0]
 	text := "No node is running, of " + api.Count(len(s.Nodes), "known node") + ". " + node.Id + " is " + node.State
 	if node.HealthReport != "" {
-		text += ": " + excerpt(node.HealthReport, 160)
+		text += ": " + api.Excerpt(node.HealthReport, 160)
 	}
 	return text + ". Mend a node or add one."
 }

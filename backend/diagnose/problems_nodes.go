@@ -54,7 +54,7 @@ func reasonOf(report string) string {
 	for len(words) > 0 && slices.Contains(leadsOn, words[len(words)-1]) {
 		words = words[:len(words)-1]
 	}
-	return cmp.Or(excerpt(strings.Trim(strings.Join(words, " "), " :,."), 80), "no reason given")
+	return cmp.Or(api.Excerpt(strings.Trim(strings.Join(words, " "), " :,."), 80), "no reason given")
 }
 
 func (s *scene) outageFinding(state, reason string, o *outage) finding {
@@ -72,8 +72,8 @@ func (s *scene) outageFinding(state, reason string, o *outage) finding {
 	if state == api.NodeLost {
 		reason, detail = "no heartbeat", detail+". Check the hosts and their NodeManagers."
 	} else {
-		headline += ": " + excerpt(reason, 40)
-		detail += ". " + ids[0] + " reports: " + cmp.Or(excerpt(o.nodes[0].HealthReport, 300), "nothing")
+		headline += ": " + api.Excerpt(reason, 40)
+		detail += ". " + ids[0] + " reports: " + cmp.Or(api.Excerpt(o.nodes[0].HealthReport, 300), "nothing")
 	}
 	severity := warning
 	if s.Status.Capacity != nil && o.lost.MemoryMb*3 >= s.Status.Capacity.MemoryMb {

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/fairshare"
@@ -150,17 +149,4 @@ func (t types) usage(g gap) string {
 // need is the sentence that gives the request and the shortfall.
 func (t types) need(a *app, g gap) string {
 	return a.asker() + " needs " + t.figure(g.kind, g.asked) + ", which is " + t.figure(g.kind, g.shortfall()) + " too much."
-}
-
-// excerpt cuts others' text to a length in characters, and to whole words unless that would lose over half.
-func excerpt(text string, most int) string {
-	for at := range text {
-		if most--; most < 0 {
-			if space := strings.LastIndexByte(text[:at+1], ' '); space > at/2 {
-				at = space
-			}
-			return strings.TrimSpace(text[:at]) + "..."
-		}
-	}
-	return text
 }

@@ -111,7 +111,7 @@ func (m *Manager) checkLabels(batch []*api.Assignment) (refused violations) {
 		if hint == "" && validName(name) {
 			hint = "; add it first with: labels add " + name
 		}
-		refused.add(ruleUnknownLabel, "there is no label %s%s", quote(name), hint)
+		refused.add(ruleUnknownLabel, "there is no label %s%s", api.Quote(name), hint)
 	}
 	return refused
 }

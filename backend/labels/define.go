@@ -65,7 +65,7 @@ func (m *Manager) checkRemove(names []string) violations {
 		case name == "":
 			refused.add(ruleName, "the default partition cannot be removed")
 		case !m.defines(name):
-			refused.add(ruleUnknownLabel, "there is no label %s%s", quote(name), api.DidYouMean(name, known))
+			refused.add(ruleUnknownLabel, "there is no label %s%s", api.Quote(name), api.DidYouMean(name, known))
 		case m.queues[name] != nil:
 			refused.add(ruleInUse, "%s is named by %s; take it out of accessible-node-labels and refresh the queues first",
 				name, some(m.queues[name]))
@@ -103,7 +103,7 @@ func validName(name string) bool {
 
 func badName(name string) string {
 	return fmt.Sprintf("%s is not a label name: use 1 to %d of a-z, A-Z, 0-9, - and _, starting with a letter or digit",
-		quote(name), maxNameLength)
+		api.Quote(name), maxNameLength)
 }
 
 func isAlphanumeric(r rune) bool {

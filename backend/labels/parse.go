@@ -39,17 +39,17 @@ func parseLabel(item string) (*api.Label, error) {
 	name, rest, opened := strings.Cut(item, "(")
 	property, closed := strings.CutSuffix(rest, ")")
 	if opened != closed || strings.ContainsAny(name+property, "()") {
-		return nil, fmt.Errorf("%s has unbalanced brackets: write NAME or NAME(exclusive=false)", quote(item))
+		return nil, fmt.Errorf("%s has unbalanced brackets: write NAME or NAME(exclusive=false)", api.Quote(item))
 	}
 	label := &api.Label{Name: strings.TrimSpace(name), Exclusive: true}
 	key, value, _ := strings.Cut(property, "=")
 	key, value = strings.TrimSpace(key), strings.TrimSpace(value)
 	switch {
 	case label.Name == "":
-		return nil, fmt.Errorf("%s has no label name", quote(item))
+		return nil, fmt.Errorf("%s has no label name", api.Quote(item))
 	case strings.TrimSpace(property) == "":
 	case key != "exclusive" || value != "true" && value != "false":
-		return nil, fmt.Errorf("%s: the brackets take exclusive=true or exclusive=false", quote(item))
+		return nil, fmt.Errorf("%s: the brackets take exclusive=true or exclusive=false", api.Quote(item))
 	default:
 		label.Exclusive = value == "true"
 	}
@@ -133,7 +133,7 @@ func parseAssignment(word string) (*api.Assignment, error) {
 		node, rest, found = strings.Cut(word, ",")
 	}
 	if node == "" {
-		return nil, fmt.Errorf("%s has no host: write HOST[:PORT]=LABEL", quote(word))
+		return nil, fmt.Errorf("%s has no host: write HOST[:PORT]=LABEL", api.Quote(word))
 	}
 	host, port, err := ParseNode(node)
 	names := distinctNames(commaItems([]string{rest}))
@@ -141,9 +141,9 @@ func parseAssignment(word string) (*api.Assignment, error) {
 	case err != nil:
 		return nil, err
 	case !found:
-		return nil, fmt.Errorf("%s has no label: write %s=LABEL, or %s= to clear it", quote(word), node, node)
+		return nil, fmt.Errorf("%s has no label: write %s=LABEL, or %s= to clear it", api.Quote(word), node, node)
 	case len(names) > 1:
-		return nil, fmt.Errorf("%s has %d labels; a node can have one", quote(word), len(names))
+		return nil, fmt.Errorf("%s has %d labels; a node can have one", api.Quote(word), len(names))
 	case len(names) == 0:
 		return nodeID{host, port}.assign(""), nil
 	case !validName(names[0]):
@@ -159,12 +159,12 @@ func ParseNode(text string) (host string, port int32, err error) {
 	if i := strings.LastIndexByte(text, ':'); i >= 0 && !strings.HasSuffix(text, "]") {
 		number, err := strconv.ParseUint(text[i+1:], 10, 16)
 		if err != nil {
-			return "", 0, fmt.Errorf("%s has no valid port: write HOST, or HOST:PORT with a port up to 65535", quote(text))
+			return "", 0, fmt.Errorf("%s has no valid port: write HOST, or HOST:PORT with a port up to 65535", api.Quote(text))
 		}
 		host, port = text[:i], int32(number)
 	}
 	if !validHost(host) {
-		return "", 0, fmt.Errorf("%s has no valid host name: write HOST or HOST:PORT", quote(text))
+		return "", 0, fmt.Errorf("%s has no valid host name: write HOST or HOST:PORT", api.Quote(text))
 	}
 	return host, port, nil
 }

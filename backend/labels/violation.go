@@ -40,15 +40,6 @@ func some[T any](items []T) string {
 	return strings.Join(names, ", ")
 }
 
-// quote shows what a user typed, cut short enough for a one-line message.
-func quote(text string) string {
-	const longest = 60
-	if len(text) > longest {
-		text = strings.ToValidUTF8(text[:longest], "") + "..."
-	}
-	return fmt.Sprintf("%q", text)
-}
-
 // orNone is a label within a sentence.
 func orNone(label string) string {
 	if label == "" {

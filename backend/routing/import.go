@@ -66,7 +66,7 @@ func importBatch(data []byte, queue string) ([]*api.Policy, error) {
 				return nil, err
 			}
 			if line, again := lines[policy.Queue]; again {
-				return nil, entry.errorf("queue %s is already given on line %d", quote(policy.Queue), line)
+				return nil, entry.errorf("queue %s is already given on line %d", api.Quote(policy.Queue), line)
 			}
 			lines[policy.Queue] = entry.line
 			policies = append(policies, policy)
@@ -79,7 +79,7 @@ func importBatch(data []byte, queue string) ([]*api.Policy, error) {
 		return policies, nil
 	}
 	if _, listed := lines[queue]; !listed {
-		return nil, fmt.Errorf("the file has no policy for %s%s", quote(queue), api.DidYouMean(queue, queuesOf(policies)))
+		return nil, fmt.Errorf("the file has no policy for %s%s", api.Quote(queue), api.DidYouMean(queue, queuesOf(policies)))
 	}
 	return slices.DeleteFunc(policies, func(p *api.Policy) bool { return p.Queue != queue }), nil
 }
@@ -129,7 +129,7 @@ func batchWeights(list *element) (map[string]float32, error) {
 			return nil, err
 		}
 		if _, again := weights[id.value()]; again {
-			return nil, id.errorf("%s is given twice", quote(id.value()))
+			return nil, id.errorf("%s is given twice", api.Quote(id.value()))
 		}
 		if weights[id.value()], err = weight.number(); err != nil {
 			return nil, err

@@ -108,7 +108,7 @@ func decodeWeights(raw json.RawMessage) (weights map[string]float32, form Form, 
 	weights = make(map[string]float32, len(numbers))
 	for _, id := range sortedIDs(numbers) {
 		if weights[api.CleanText(id)], err = decodeNumber(numbers[id]); err != nil {
-			return nil, form, fmt.Errorf("the weight of %s: %w", quote(id), err)
+			return nil, form, fmt.Errorf("the weight of %s: %w", api.Quote(id), err)
 		}
 	}
 	return weights, form, nil

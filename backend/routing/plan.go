@@ -84,7 +84,7 @@ func PlanDelete(book *api.PolicyBook, members []Member, queue string) (delta *ap
 		if Find(book, "root."+queue) != nil {
 			hint = "; did you mean root." + queue + "?"
 		}
-		p.refuse(ruleNoPolicy, "%s has no policy%s", quote(queue), hint)
+		p.refuse(ruleNoPolicy, "%s has no policy%s", api.Quote(queue), hint)
 	}
 	return p.finish(nil)
 }
@@ -134,9 +134,9 @@ func (p *planner) checkQueue() {
 	case strings.TrimSpace(queue) == "":
 		p.refuse(ruleQueue, "a policy needs a queue, or * for every queue that has none")
 	case len(queue) > maxQueueLength:
-		p.refuse(ruleQueue, "the queue name %s is longer than %d bytes", quote(queue), maxQueueLength)
+		p.refuse(ruleQueue, "the queue name %s is longer than %d bytes", api.Quote(queue), maxQueueLength)
 	case queue != strings.TrimSpace(api.CleanText(queue)) || strings.Contains(queue, "/") || strings.Trim(queue, ".") == "":
-		p.refuse(ruleQueue, "%s is not a queue name: it has a slash, a control character, a space at one end, or only dots", quote(queue))
+		p.refuse(ruleQueue, "%s is not a queue name: it has a slash, a control character, a space at one end, or only dots", api.Quote(queue))
 	}
 }
 
@@ -185,7 +185,7 @@ func (p *planner) checkIDs(edit *api.Policy) {
 		weighted := edit.RouterWeights[id] != 0 || edit.AmrmWeights[id] != 0
 		if !slices.Contains(known, id) && (weighted || !slices.Contains(namedIDs(p.present), id)) {
 			hint := cmp.Or(api.DidYouMean(id, known), "; there are "+cmp.Or(api.Enumerate(known), "none"))
-			p.refuse(ruleSubCluster, "%s: no sub-cluster is called %s%s", p.shift.Queue, quote(id), hint)
+			p.refuse(ruleSubCluster, "%s: no sub-cluster is called %s%s", p.shift.Queue, api.Quote(id), hint)
 		}
 	}
 }
@@ -207,7 +207,7 @@ func (p *planner) chooseManager(typed string) string {
 	choices := strings.Join(SavableManagers(), ", ")
 	if !known {
 		hint := cmp.Or(api.DidYouMean(typed, SavableManagers()), "; use one of "+choices)
-		p.refuse(ruleManager, "no policy manager is called %s%s", quote(typed), hint)
+		p.refuse(ruleManager, "no policy manager is called %s%s", api.Quote(typed), hint)
 	} else if !m.usesWeights() {
 		p.refuse(ruleManager, "%s ignores weights, and a Router does not save it; use one of %s", m.name, choices)
 	}
@@ -222,7 +222,7 @@ func (p *planner) settle(after *api.Policy) (ok bool) {
 	}
 	for _, id := range namedIDs(after) {
 		if strings.ContainsAny(id, ":,") {
-			p.refuse(ruleID, "%s: a Router cannot save a weight for %s, as the id has a colon or a comma", after.Queue, quote(id))
+			p.refuse(ruleID, "%s: a Router cannot save a weight for %s, as the id has a colon or a comma", after.Queue, api.Quote(id))
 		}
 	}
 	if alpha := *after.HeadroomAlpha; !(alpha >= 0 && alpha <= 1) {
@@ -242,7 +242,7 @@ func (p *planner) checkWeights(kind string, weights map[string]float32) {
 		weight := weights[id]
 		allZero = allZero && weight == 0
 		if weight < 0 || !finite(weight) {
-			p.refuse(ruleWeight, "%s: the %s weight of %s is %v, and must be a finite number, 0 or more", p.shift.Queue, kind, quote(id), weight)
+			p.refuse(ruleWeight, "%s: the %s weight of %s is %v, and must be a finite number, 0 or more", p.shift.Queue, kind, api.Quote(id), weight)
 		}
 	}
 	if len(weights) == 0 {

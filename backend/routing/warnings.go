@@ -36,7 +36,7 @@ func (p *planner) warnOfRouting(after *api.Policy) {
 		}
 		switch i := slices.IndexFunc(p.members, func(m Member) bool { return m.ID == id }); {
 		case i < 0:
-			p.warn("%s has weight on %s, which is not in the federation", queue, quote(id))
+			p.warn("%s has weight on %s, which is not in the federation", queue, api.Quote(id))
 		case !p.members[i].active():
 			p.warn("%s has weight on %s, which is %s and gets nothing until it is active", queue, id, p.members[i].State)
 		case p.members[i].Silent:

@@ -35,15 +35,15 @@ func ParseWeights(text string) (map[string]float32, error) {
 		if bare {
 			id, number = fmt.Sprintf("%s%06d", placeholder, i), word
 		} else if !found || id == "" {
-			return nil, fmt.Errorf("%s is not a sub-cluster with its weight, as in east:70,west:30", quote(word))
+			return nil, fmt.Errorf("%s is not a sub-cluster with its weight, as in east:70,west:30", api.Quote(word))
 		}
 		if _, again := weights[id]; again {
-			return nil, fmt.Errorf("%s is given twice", quote(id))
+			return nil, fmt.Errorf("%s is given twice", api.Quote(id))
 		}
 		number, percent := strings.CutSuffix(number, "%")
 		weight, err := parseNumber(number)
 		if err != nil {
-			return nil, fmt.Errorf("the weight of %s: %w", quote(id), err)
+			return nil, fmt.Errorf("the weight of %s: %w", api.Quote(id), err)
 		}
 		if percent {
 			weight = float32(decimal(weight) / 100)
@@ -71,7 +71,7 @@ func weightWords(text string) []string {
 func parseNumber(text string) (float32, error) {
 	n, err := strconv.ParseFloat(strings.TrimSpace(text), 32)
 	if err != nil && !errors.Is(err, strconv.ErrRange) {
-		return 0, fmt.Errorf("%s is not a number", quote(text))
+		return 0, fmt.Errorf("%s is not a number", api.Quote(text))
 	}
 	return float32(n), nil
 }
@@ -144,6 +144,3 @@ func finite(n float32) bool { return math.Abs(float64(n)) <= math.MaxFloat32 }
 func sortedIDs[V float32 | ~[]byte](weights map[string]V) []string {
 	return slices.Sorted(maps.Keys(weights))
 }
-
-// quote shows another's text within a one-line message.
-func quote(text string) string { return fmt.Sprintf("%.60q", text) }

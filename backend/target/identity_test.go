@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
@@ -39,6 +40,7 @@ func (n network) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (n network) identify(t *testing.T, typed string) (string, bool) {
+	n.settings = maps.Clone(n.settings) // the peers that answer later are still being asked when this returns
 	endpoint, err := yarn.ParseEndpoint(typed)
 	if err != nil {
 		t.Fatal(err)

@@ -50,9 +50,9 @@ func Share(target api.Target, allowWrites bool, getenv func(string) string) (*Sh
 func (s *Shared) StateDir() string { return s.stateDir }
 
 // Admit opens a connection for somebody whom the caller has authenticated.
-func (s *Shared) Admit(name, readOnlyReason string) (api.DeckClient, io.Closer, error) {
+func (s *Shared) Admit(name, readOnlyReason string) (api.DeckClient, io.Closer) {
 	connection := s.Connect(backend.Caller{Name: name, ReadOnlyReason: readOnlyReason})
-	return connection, connection, nil
+	return connection, connection
 }
 
 // Listen serves the API at unix:PATH, to this process's account.

@@ -70,7 +70,7 @@ func (s *session) siteAddress(key string) string {
 	for _, id := range ids {
 		address := addressInSite(site, key, id)
 		host, _, err := net.SplitHostPort(address)
-		if err == nil && !wildcard(host) && strings.EqualFold(addressInSite(site, webAddressKey(s.base.Scheme), id), s.base.Host) {
+		if err == nil && !Wildcard(host) && strings.EqualFold(addressInSite(site, webAddressKey(s.base.Scheme), id), s.base.Host) {
 			return address
 		}
 	}
@@ -142,14 +142,15 @@ func (s *session) otherPeers(ctx context.Context) []*url.URL {
 	return peers
 }
 
-func wildcard(host string) bool {
+// Wildcard reports whether a host in the settings stands for every interface.
+func Wildcard(host string) bool {
 	ip, err := netip.ParseAddr(host)
 	return host == "" || err == nil && ip.IsUnspecified()
 }
 
 // reachableHost replaces a host that means "this machine" to the ResourceManager with the name by which it was reached.
 func reachableHost(host, webHost string) string {
-	if wildcard(host) || host == "localhost" || net.ParseIP(host).IsLoopback() {
+	if Wildcard(host) || host == "localhost" || net.ParseIP(host).IsLoopback() {
 		return webHost
 	}
 	return host

@@ -47,12 +47,12 @@ func Describe(ctx context.Context, web *rest.Client, scheme string) (Description
 		if port == "" {
 			return Description{}, nil
 		}
-		if wildcard(host) {
+		if Wildcard(host) {
 			if host, err = fetch(hostnameKey + suffixes[i]); err != nil {
 				return Description{}, err
 			}
 		}
-		if wildcard(host) {
+		if Wildcard(host) {
 			host = "localhost"
 		}
 		told.Peers = append(told.Peers, &url.URL{Host: net.JoinHostPort(host, port)})

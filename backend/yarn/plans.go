@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/protobuf/proto"
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
@@ -132,11 +133,12 @@ func percentOf(cluster *api.Resource, percent *float64) *api.Resource {
 	}
 	fraction := float64(float32(*percent) / 100)
 	part := func(amount int64) int64 { return int64(float64(amount) * fraction) }
-	for name, amount := range cluster.Others {
-		cluster.Others[name] = part(amount)
+	plan := proto.CloneOf(cluster)
+	for name, amount := range plan.Others {
+		plan.Others[name] = part(amount)
 	}
-	cluster.MemoryMb, cluster.Vcores = part(cluster.MemoryMb), part(cluster.Vcores)
-	return cluster
+	plan.MemoryMb, plan.Vcores = part(plan.MemoryMb), part(plan.Vcores)
+	return plan
 }
 
 // capacitySettings is empty unless the scheduler keeps its settings in a mutable store and shows them to the caller.

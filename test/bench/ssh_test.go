@@ -101,9 +101,9 @@ func startConsole(b *testing.B, busy bool) *servedConsole {
 	return c
 }
 
-func (c *servedConsole) Admit(name, readOnlyReason string) (api.DeckClient, io.Closer, error) {
+func (c *servedConsole) Admit(name, readOnlyReason string) (api.DeckClient, io.Closer) {
 	connection := c.service.Connect(backend.Caller{Name: name, ReadOnlyReason: readOnlyReason})
-	return connection, connection, nil
+	return connection, connection
 }
 
 func (c *servedConsole) Listen(address string) error {

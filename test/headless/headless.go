@@ -4,7 +4,6 @@ package headless
 import (
 	"context"
 	"strings"
-	"unicode/utf8"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -63,32 +62,11 @@ func (h *Dashboard) Send(msg tea.Msg) {
 
 // Press sends a key, spelt as actions spell it.
 func (h *Dashboard) Press(key string) {
-	modifiers := map[string]tea.KeyMod{"ctrl+": tea.ModCtrl, "shift+": tea.ModShift}
-	prefix := key[:strings.LastIndexByte(key[:len(key)-1], '+')+1]
-	press := tea.KeyPressMsg{Mod: modifiers[prefix], Code: []rune(key[len(prefix):])[0]}
-	if key == "space" {
-		key, press.Code = " ", tea.KeySpace
-	}
-	if utf8.RuneCountInString(key) == 1 {
-		press.Text = key
-	} else {
-		press.Code = codeOf(key, press)
+	press, known := ui.ParseKey(key)
+	if !known {
+		panic("no key is called " + key)
 	}
 	h.Send(press)
-}
-
-// codeOf finds the code with which a press is spelt as key.
-func codeOf(key string, press tea.KeyPressMsg) rune {
-	codes := []rune{press.Code, tea.KeyEnter, tea.KeyEscape, tea.KeyTab, tea.KeyBackspace}
-	for code := tea.KeyUp; code <= tea.KeyF12; code++ {
-		codes = append(codes, code)
-	}
-	for _, press.Code = range codes {
-		if press.String() == key {
-			return press.Code
-		}
-	}
-	panic("no key is spelt " + key)
 }
 
 // Drain handles the replies that are waiting, and reports whether there were any.

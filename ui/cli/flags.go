@@ -57,7 +57,7 @@ func (inv *invocation) declareSharedFlags(root *cobra.Command) {
 	f.naming.StringVar(&f.target.Principal, "principal", "", "the Kerberos `NAME` to log in as")
 	f.naming.StringVar(&f.target.User, "user", "", "the caller's `NAME` under simple authentication")
 	f.naming.BoolVar(&f.target.ReadOnly, "read-only", false, "refuse every change")
-	f.naming.DurationVar(&f.target.Timeout, "timeout", 10*time.Second, "the `TIME` that each call to a sub-cluster may take")
+	durationVar(f.naming, &f.target.Timeout, "timeout", 10*time.Second, "the `TIME` that each call to a sub-cluster may take")
 	f.naming.StringVar(&f.target.StateDir, "state-dir", "", "the `DIR` for the audit trail and the demo's edits (default $XDG_STATE_HOME/yarndeck)")
 
 	f.selective = newFlagSet()

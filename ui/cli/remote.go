@@ -26,7 +26,8 @@ func guestRunner(host Host, server Env) sshd.Runner {
 				return nil, errors.New("over SSH, give - as the file and send it on standard input")
 			},
 			Connect: func(_ context.Context, target api.Target) (api.DeckClient, io.Closer, error) {
-				return host.Admit(session.Person.Name, guestRestraint(session.Person, target))
+				client, connection := host.Admit(session.Person.Name, guestRestraint(session.Person, target))
+				return client, connection, nil
 			},
 		}
 		if session.Terminal != nil {

@@ -20,7 +20,7 @@ import (
 // Host is a backend that serve shares.
 type Host interface {
 	// Admit opens a connection on which every call is that person's. A reason refuses them every change.
-	Admit(name, readOnlyReason string) (api.DeckClient, io.Closer, error)
+	Admit(name, readOnlyReason string) (api.DeckClient, io.Closer)
 	// Listen serves the API at unix:PATH.
 	Listen(address string) error
 	StateDir() string
@@ -62,7 +62,7 @@ yarndeck --context prod serve --grpc unix:$XDG_RUNTIME_DIR/yarndeck.sock`,
 	flags.StringVar(&s.console.AuthorizedKeys, "authorized-keys", "", "open the console to the public keys in `FILE`, which is reread when it changes")
 	flags.StringVar(&s.console.HostKey, "host-key", "", "the console's private key `FILE`, made if it does not exist (default ssh_host_ed25519_key in the state folder)")
 	flags.IntVar(&s.console.MaxConnections, "max-connections", 256, "the `NUMBER` of SSH connections that may be logged in at once")
-	flags.DurationVar(&s.console.IdleTimeout, "idle-timeout", 12*time.Hour, "end an SSH connection after this much `TIME` with nothing typed; 0 never does")
+	durationVar(flags, &s.console.IdleTimeout, "idle-timeout", 12*time.Hour, "end an SSH connection after this much `TIME` with nothing typed; 0 never does")
 	flags.StringVar(&s.socketAddress, "grpc", "", "serve the API, to this account alone, at this `ADDRESS`: unix:PATH")
 	flags.BoolVar(&s.allowWrites, "allow-writes", false, "let operators' keys and the socket make changes")
 	return cmd
@@ -143,10 +143,7 @@ func (s *serving) run(ctx context.Context) error {
 }
 
 func targetName(ctx context.Context, host Host) (string, error) {
-	client, connection, err := host.Admit("serve", "it only asks for the target's name")
-	if err != nil {
-		return "", err
-	}
+	client, connection := host.Admit("serve", "it only asks for the target's name")
 	defer connection.Close()
 	session, err := client.Describe(ctx, &api.DescribeRequest{})
 	return session.GetTarget(), err

@@ -269,7 +269,7 @@ func (v Value) Integer(fallback, least, most int) int {
 func (v Value) Duration(most time.Duration) time.Duration {
 	wanted := "a time such as 90s or 2h30m, up to " + strings.TrimSuffix(most.String(), "0m0s")
 	return Scalar(v, 0, wanted, func(text string) (time.Duration, bool) {
-		d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
+		d, err := api.ParseDuration(text)
 		return d, err == nil && 0 <= d && d <= most
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
 	"yarndeck/backend/routing"
+	"yarndeck/backend/yarn"
 	"yarndeck/backend/yarn/internal/fault"
 	"yarndeck/backend/yarn/ipc"
 	"yarndeck/backend/yarn/rest"
@@ -165,10 +166,10 @@ func (f *Federation) adminPort(settings Settings, complete bool) (server ipc.Ser
 		return server, "the Router does not manage policies: that takes Hadoop 3.4 or later, with FederationRMAdminInterceptor in " + adminPipelineKey
 	case err != nil && f.named:
 		return server, fmt.Sprintf("the Router's admin port is unknown, because %s/conf does not show %s", f.web.Address(), adminAddressKey)
-	case err != nil || wildcard(host) && f.address == nil:
+	case err != nil || yarn.Wildcard(host) && f.address == nil:
 		return server, "the site files do not give the Router's address in " + adminAddressKey + "; name it with --router"
 	}
-	if complete || wildcard(host) {
+	if complete || yarn.Wildcard(host) {
 		address = f.fromHere(address)
 	}
 	return f.connector.RPC(f.port, address, settings(principalKey), settings(principalKey+".pattern")), ""
@@ -181,17 +182,12 @@ func (f *Federation) fromHere(address string) string {
 		host = address
 	}
 	switch {
-	case !wildcard(host) && (!loopback(host) || loopback(f.address.Hostname())):
+	case !yarn.Wildcard(host) && (!loopback(host) || loopback(f.address.Hostname())):
 		return address
 	case err != nil:
 		return f.address.Hostname()
 	}
 	return net.JoinHostPort(f.address.Hostname(), port)
-}
-
-func wildcard(host string) bool {
-	ip, err := netip.ParseAddr(host)
-	return host == "" || err == nil && ip.IsUnspecified()
 }
 
 func loopback(host string) bool {
@@ -222,7 +218,7 @@ func (s Settings) webAddress() string {
 		key = "yarn.router.webapp.https.address"
 	}
 	address := strings.TrimSpace(s(key))
-	if host, _, err := net.SplitHostPort(address); err != nil || wildcard(host) {
+	if host, _, err := net.SplitHostPort(address); err != nil || yarn.Wildcard(host) {
 		return ""
 	}
 	return s.scheme() + "://" + address
