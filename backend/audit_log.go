@@ -3,6 +3,7 @@ package backend
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -21,6 +22,9 @@ const (
 	// identifyEvery is how often a listing asks a silent cluster who it is.
 	identifyEvery = 10 * time.Second
 )
+
+// unlessElsewhere ends a message about what a trail lacks while it is store.Trail.Adrift.
+const unlessElsewhere = "; any made through the cluster's other addresses cannot be found while it does not answer"
 
 // auditLogs lists the trail of whichever cluster the target leads to.
 type auditLogs struct {
@@ -60,7 +64,7 @@ func (a *auditLogs) read(ctx context.Context, scope *api.Scope) (*reading, error
 	due := !a.confirmed && time.Since(a.asked) > identifyEvery
 	a.mu.Unlock()
 	if due && a.target.MayGain() {
-		a.identify(ctx)
+		_ = a.identify(ctx).Remember() // a listing works in a folder that cannot be written
 	}
 	log := &a.whole
 	if scope.GetRecent() {
@@ -69,6 +73,9 @@ func (a *auditLogs) read(ctx context.Context, scope *api.Scope) (*reading, error
 	reports, edition, err := log.all()
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the audit trail: %w", err)
+	}
+	if len(reports) == 0 && !scope.GetRecent() && log.adrift() {
+		return nil, errors.New("no change was made through this address" + unlessElsewhere)
 	}
 	return &reading{reports: reports, revision: fmt.Sprint(edition)}, nil
 }
@@ -98,6 +105,12 @@ func (a *auditLog) all() ([]*api.Report, uint64, error) {
 		}
 	}
 	return a.entries, a.edition, err
+}
+
+func (a *auditLog) adrift() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.trail.Adrift()
 }
 
 func (a *auditLog) follow(trail *store.Trail) {

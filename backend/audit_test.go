@@ -165,9 +165,15 @@ func TestAListedTrailIsSharedOnceItsClusterAnswers(t *testing.T) {
 		dir, identity := t.TempDir(), "silent"
 		r.through(dir, "rm1", "east", "east", new("E")).expect(unattended(addLabel("arm")), "east applied")
 		late := r.through(dir, "rm2", "east", "east", &identity)
-		late.audited("")
+		stream, err := late.List(r.Context(), &api.Query{Kind: api.Kind_KIND_AUDIT})
+		r.must(err)
+		if page, err := stream.Recv(); err == nil || !strings.Contains(err.Error(), "while it does not answer") {
+			r.Errorf("a trail that could not be found reads as %v, %v", page, err)
+		}
+		late.fails(undo(&api.Report{Id: 1}), "while it does not answer")
 		identity = "E"
 		pass(11 * time.Second)
 		late.audited("1 east applied")
+		r.through(dir, "rm2", "east", "east", new("silent")).audited("1 east applied")
 	})
 }

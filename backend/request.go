@@ -108,13 +108,17 @@ func (s *Service) entryFor(ctx context.Context, trail *store.Trail, followUp *ap
 	if entry != nil {
 		own, shared, err = trail.Holds(entry.Id)
 	}
+	caveat := ""
+	if entry == nil && trail.Adrift() {
+		caveat = unlessElsewhere
+	}
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the audit trail: %w", err)
 	case entry == nil && followUp.Id == 0:
-		return nil, fmt.Errorf("you have no change on %s to %s", s.options.Target, verb)
+		return nil, fmt.Errorf("you have no change on %s to %s%s", s.options.Target, verb, caveat)
 	case entry == nil:
-		return nil, fmt.Errorf("the audit trail of %s has no change %d", s.options.Target, followUp.Id)
+		return nil, fmt.Errorf("the audit trail of %s has no change %d%s", s.options.Target, followUp.Id, caveat)
 	case !own && !trail.Confirmed():
 		return nil, fmt.Errorf("change %d was made through another address, and %s does not answer, so it may be another cluster", entry.Id, s.options.Target)
 	}

@@ -49,6 +49,30 @@ func (t *Trail) Identified(ctx context.Context) *Trail {
 // Confirmed reports whether the cluster answered when the trail was Identified.
 func (t *Trail) Confirmed() bool { return t.confirmed }
 
+// Adrift reports whether entries of other targets may be missing, because the cluster has never said who it is.
+func (t *Trail) Adrift() bool { return !t.confirmed && len(t.cluster) == 0 && t.MayGain() }
+
+// Remember keeps a confirmed identity for when the cluster is silent, if there are entries to be found by it.
+func (t *Trail) Remember() error {
+	news := false
+	err := t.store.view(func(tx *bolt.Tx) error {
+		news = t.confirmed && t.shared(tx) != nil && !bytes.Equal(valueIn(tx.Bucket(identitiesBucket), t.target), t.cluster)
+		return nil
+	})
+	if err != nil || !news {
+		return err
+	}
+	return t.store.update(t.keepIdentity)
+}
+
+func (t *Trail) keepIdentity(tx *bolt.Tx) error {
+	identities, err := tx.CreateBucketIfNotExists(identitiesBucket)
+	if err != nil {
+		return err
+	}
+	return identities.Put(t.target, t.cluster)
+}
+
 // Same reports whether two trails of one target hold the same entries.
 func (t *Trail) Same(other *Trail) bool { return bytes.Equal(t.cluster, other.cluster) }
 
@@ -80,11 +104,7 @@ func (t *Trail) shared(tx *bolt.Tx) *bolt.Bucket { return nested(tx, clustersBuc
 // share lists an entry under its cluster. Where that is only presumed, the entry must have reached no cluster at all.
 func (t *Trail) share(tx *bolt.Tx, id uint64, report *api.Report) error {
 	if t.confirmed {
-		identities, err := tx.CreateBucketIfNotExists(identitiesBucket)
-		if err != nil {
-			return err
-		}
-		if err := identities.Put(t.target, t.cluster); err != nil {
+		if err := t.keepIdentity(tx); err != nil {
 			return err
 		}
 	}
