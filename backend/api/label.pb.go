@@ -351,7 +351,7 @@ type Partition struct {
 	Nodes []string `protobuf:"bytes,8,rep,name=nodes,proto3" json:"nodes,omitempty"`
 	// KIND_LABEL_MAP only.
 	Racks []*Rack `protobuf:"bytes,9,rep,name=racks,proto3" json:"racks,omitempty"`
-	// KIND_LABEL_MAP on Capacity only: the leaf queues that may use the partition.
+	// KIND_LABEL_MAP on Capacity only: the queues whose applications can be given containers in the partition.
 	Queues        []string `protobuf:"bytes,10,rep,name=queues,proto3" json:"queues,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/labels"
 )
 
 // labelBar finds a partition that can give the application nothing.
@@ -15,28 +16,18 @@ func (s *scene) labelBar(a *app) *api.Wait {
 		return nil
 	case s.Nodes != nil && s.pool(a.label).nodes == 0:
 		return s.emptyPartition(a.label)
-	case a.label == "" || a.leaf == nil || a.leaf.mayUse(a.label):
+	case a.leaf == nil || labels.CanUse(a.leaf.Queue, a.label):
 		return nil
 	}
 	wait := &api.Wait{Cause: labelNoCapacity, Subject: a.leaf.Path, Resource: s.types[memory], Limit: new(int64(0))}
 	wait.Setting = s.setting(a.leaf, a.label, "", "capacity")
 	wait.Explanation = a.leaf.Path + " has no capacity on label " + a.label + ". Set " + wait.Setting +
 		", and the same on every queue above it, root included."
-	if !a.leaf.reaches(a.label) {
+	if !labels.HasAccess(a.leaf.Queue, a.label) {
 		wait.Setting = s.setting(a.leaf, "", "", "accessible-node-labels")
 		wait.Explanation = a.leaf.Path + " may not use label " + a.label + ". Add it to " + wait.Setting + ", and give the queue capacity on it."
 	}
 	return wait
-}
-
-func (q *queue) reaches(label string) bool {
-	return !q.Leaf || slices.Contains(q.Labels, "*") || slices.Contains(q.Labels, label)
-}
-
-// mayUse reports whether a Capacity queue can be given anything under a label that has nodes.
-func (q *queue) mayUse(label string) bool {
-	part := partition(q.Partitions, label)
-	return q.reaches(label) && (part.GetMax().GetMemoryMb() > 0 || part.GetMax() == nil && part.GetMaxPercent() > 0)
 }
 
 // bounds returns a queue's maximum in a partition, and its use. Capacity counts what is reserved as used.

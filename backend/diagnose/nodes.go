@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"yarndeck/backend/api"
 )
@@ -95,13 +96,20 @@ func (s *scene) noNodes() *api.Wait {
 	return &api.Wait{Cause: noNodes, Subject: wholeCluster, Setting: "a healthy NodeManager", Explanation: s.whyNoNodes()}
 }
 
+// hasJoined is false for a host that the ResourceManager knows only from its files, and lists with a negative port.
+func hasJoined(node *api.Node) bool { return !strings.Contains(node.Id, ":-") }
+
 func (s *scene) whyNoNodes() string {
-	if len(s.Nodes) == 0 {
+	at := slices.IndexFunc(s.Nodes, hasJoined)
+	switch {
+	case len(s.Nodes) == 0:
 		return "No node has registered. Start a NodeManager."
+	case at < 0:
+		return "No node has registered. Start a NodeManager on a host that is not excluded."
 	}
-	node := s.Nodes[0]
+	node := s.Nodes[at]
 	text := "No node is running, of " + api.Count(len(s.Nodes), "known node") + ". " + node.Id + " is " + node.State
-	if node.HealthReport != "" {
+	if node.State == api.NodeUnhealthy && node.HealthReport != "" {
 		text += ": " + api.Excerpt(node.HealthReport, 160)
 	}
 	return text + ". Mend a node or add one."

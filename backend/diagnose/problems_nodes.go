@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"yarndeck/backend/api"
+	"yarndeck/backend/labels"
 )
 
 // An outage is the nodes that are down for one reason.
@@ -93,7 +94,7 @@ func (s *scene) labelFindings(stalls []stall) (findings []finding) {
 	for _, node := range s.Nodes {
 		if node.State == api.NodeRunning {
 			running[node.Label]++
-		} else {
+		} else if hasJoined(node) {
 			down[node.Label]++
 		}
 	}
@@ -116,11 +117,9 @@ func (s *scene) labelFindings(stalls []stall) (findings []finding) {
 
 func (s *scene) usableLabels() map[string]bool {
 	usable := map[string]bool{}
-	for _, q := range s.queues {
+	for _, q := range s.Queues {
 		for _, part := range q.Partitions {
-			if (q.Leaf || q.Reservable) && !usable[part.Label] {
-				usable[part.Label] = q.mayUse(part.Label)
-			}
+			usable[part.Label] = usable[part.Label] || labels.Serves(q, part.Label)
 		}
 	}
 	return usable

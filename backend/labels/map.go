@@ -32,6 +32,9 @@ func Map(c Cluster, cells int) []*api.Partition {
 		}
 	}
 	nodesPerCell := shortestRun(nodeCounts, cells)
+	if c.scheduler() == api.Scheduler_SCHEDULER_CAPACITY {
+		c.Queues = slices.SortedFunc(slices.Values(c.Queues), func(a, b *api.Queue) int { return api.CompareNatural(a.Path, b.Path) })
+	}
 	for i, p := range partitions {
 		p.Queues = c.queuesReaching(p.Name)
 		for _, r := range racks[i] {

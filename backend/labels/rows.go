@@ -27,15 +27,32 @@ func (c Cluster) scheduler() api.Scheduler {
 	return c.Queues[0].Scheduler
 }
 
-// queuesReaching lists the Capacity leaves that may use a partition.
+// HasAccess reports whether a Capacity queue takes requests for a label. Only a leaf's access is reported and checked.
+func HasAccess(queue *api.Queue, label string) bool {
+	return !queue.Leaf || slices.Contains(queue.Labels, "*") || slices.Contains(queue.Labels, label)
+}
+
+// CanUse reports whether a Capacity queue can be given containers under a label. Access is not enough: a request then
+// waits for ever unless the queue's maximum there is above 0. Its guarantee may be 0. The percentage speaks for a label
+// that has no nodes yet, and for Hadoop 2.
+func CanUse(queue *api.Queue, label string) bool {
+	part := partOf(queue, label)
+	return label == "" || HasAccess(queue, label) && (part.GetMax().GetMemoryMb() > 0 || part.GetMaxPercent() > 0)
+}
+
+// queuesReaching lists the Capacity queues whose applications can use a partition.
 func (c Cluster) queuesReaching(label string) (paths []string) {
 	for _, queue := range c.Queues {
-		if queue.Leaf && queue.Scheduler == api.Scheduler_SCHEDULER_CAPACITY &&
-			(label == "" || slices.Contains(queue.Labels, label) || slices.Contains(queue.Labels, "*")) {
+		if Serves(queue, label) {
 			paths = append(paths, queue.Path)
 		}
 	}
 	return paths
+}
+
+// Serves reports whether a queue is one of Capacity's that takes applications, and can use a label.
+func Serves(queue *api.Queue, label string) bool {
+	return queue.Scheduler == api.Scheduler_SCHEDULER_CAPACITY && (queue.Leaf || queue.Reservable) && CanUse(queue, label)
 }
 
 // idOfNode splits a node's id. A ResourceManager lists an excluded host that never joined with port -1; that is a host.

@@ -32,6 +32,7 @@ func TestMappings(t *testing.T) {
 func TestMapCells(t *testing.T) {
 	c := sample(t, "c:1=gpu")
 	c.Queues = capacityQueues("percentage")
+	c.Queues[2].Partitions[0].Max = api.NewResource(1000, 10)
 	c.Nodes[0].State, c.Nodes[1].State, c.Nodes[2].Rack = api.NodeUnhealthy, api.NodeLost, "/s"
 	drawn := Map(c, 2)
 	same(t, [][]string{drawn[0].Queues, drawn[1].Queues, drawn[2].Queues}, [][]string{{"root.ml"}, nil, {"root.etl", "root.ml"}})
@@ -56,4 +57,24 @@ func TestMapCountsEveryNodeWithinTheLimit(t *testing.T) {
 			t.Errorf("a limit of %d gave %d cells of %d nodes", limit, cells, counted)
 		}
 	}
+}
+
+// Hadoop 3.4.2 places a master for a queue with a maximum and no guarantee, and none for one with access alone.
+func TestAccessAloneDoesNotLetAQueueUseALabel(t *testing.T) {
+	leaf := func(path, access string, parts ...*api.QueuePartition) *api.Queue {
+		return &api.Queue{Path: path, Leaf: true, Scheduler: api.Scheduler_SCHEDULER_CAPACITY, Labels: []string{access}, Partitions: parts}
+	}
+	upTo := func(label string, percent float64, mb int64) *api.QueuePartition {
+		return &api.QueuePartition{Label: label, Min: new(api.Resource), Max: api.NewResource(mb, 0), MaxPercent: &percent}
+	}
+	c := sample(t, "c:1=gpu")
+	c.Queues = []*api.Queue{
+		leaf("root.unset", "*"),
+		leaf("root.unset.child", "*", upTo("gpu", 0, 0)),
+		leaf("root.borrower10", "*", upTo("gpu", 50, 500)),
+		leaf("root.borrower2", "gpu", upTo("gpu", 100, 1000)),
+		leaf("root.awaiting", "ssd", upTo("ssd", 100, 0)),
+	}
+	drawn := Map(c, 10)
+	same(t, [][]string{drawn[0].Queues, drawn[1].Queues}, [][]string{{"root.borrower2", "root.borrower10"}, {"root.awaiting"}})
 }
