@@ -75,8 +75,12 @@ func (s *Service) readFresh(ctx context.Context, query *api.Query, listing *list
 	}
 	from := &reading{inactive: inactive}
 	var routerRead federation.Crew
-	if listing.policies && router != nil {
-		routerRead.Go(func() { from.router = router.Fresh(ctx, federation.NeedPolicies) })
+	if needs := routerNeeds(query.Kind, false); router != nil && needs != nil {
+		routerRead.Go(func() {
+			for i, survey := range federation.FanOut(needs, func(need federation.Need) *federation.Survey { return router.Fresh(ctx, need) }) {
+				from.noteRouter(needs[i], survey)
+			}
+		})
 	}
 	from.surveys = surveyAll(ctx, members, needsOfOneReading(query, listing)...)
 	routerRead.Wait()

@@ -21,6 +21,8 @@ type reading struct {
 	// router is there for a listing that asks for it, where there is one; inactive holds the members left out of surveys.
 	router   *federation.Survey
 	inactive []*federation.Survey
+	// routerSilence is why the Router does not answer, for a listing that asks.
+	routerSilence string
 	// allocations holds the allocation file of each survey for which one is at hand.
 	allocations map[*federation.Survey]*allocfile.File
 	// ended is the application of Scope.app when it is not among the unfinished.
@@ -31,10 +33,9 @@ type reading struct {
 
 // listing is a query that has been understood.
 type listing struct {
-	// needs are what is read of each sub-cluster; policies says that the Router is read too.
-	needs    []federation.Need
-	policies bool
-	choose   func(*reading) selection
+	// needs are what is read of each sub-cluster.
+	needs  []federation.Need
+	choose func(*reading) selection
 }
 
 // parseQuery is where each kind of row says what it is made from. Its errors are api.UsageErrors.
@@ -64,16 +65,40 @@ func parseQuery(query *api.Query) (*listing, error) {
 	case api.Kind_KIND_RESERVATIONS:
 		return newListing(api.ReservationTable(), query, gather(reservationRows(scope)), federation.NeedPlans)
 	case api.Kind_KIND_POLICIES:
-		return withPolicies(newListing(api.PolicyTable(), query, policyRows))
+		return newListing(api.PolicyTable(), query, policyRows)
 	case api.Kind_KIND_WAITS:
 		return newListing(api.WaitTable(), query, waitRows(scope), diagnosisNeeds()...)
 	case api.Kind_KIND_PROBLEMS:
-		return withPolicies(newListing(api.ProblemTable(), query, problemRows, diagnosisNeeds()...))
+		return newListing(api.ProblemTable(), query, problemRows, diagnosisNeeds()...)
 	case api.Kind_KIND_DRAINS:
 		return newListing(api.DrainTable(), query, gather(drainRows), federation.NeedDrains, federation.NeedApps)
 	default:
 		return nil, usageError("the query names no kind of row")
 	}
+}
+
+// routerNeeds is what is read of the Router, where there is one. A watch of the status tells of it for the whole dashboard.
+func routerNeeds(kind api.Kind, watched bool) []federation.Need {
+	switch {
+	case kind == api.Kind_KIND_POLICIES:
+		return []federation.Need{federation.NeedPolicies}
+	case kind == api.Kind_KIND_PROBLEMS:
+		return []federation.Need{federation.NeedPolicies, federation.NeedPulse}
+	case kind == api.Kind_KIND_STATUS && watched:
+		return []federation.Need{federation.NeedPulse}
+	}
+	return nil
+}
+
+// noteRouter takes the survey of one of the Router's needs. Its silence fails no read, so it is no source.
+func (r *reading) noteRouter(need federation.Need, survey *federation.Survey) {
+	if need == federation.NeedPulse {
+		r.routerSilence = survey.Source().Error
+		r.revision += r.routerSilence + "\n"
+		return
+	}
+	r.router = survey
+	r.revision += fmt.Sprintln(survey.Revision)
 }
 
 // newListing filters and sorts what rows returns, which must be a slice of the listing's own.
@@ -89,13 +114,6 @@ func newListing[R api.Row](table *api.Table[R], query *api.Query, rows func(*rea
 		sort(all)
 		return &rowsOf[R]{table: table, rows: all, total: total}
 	}}, nil
-}
-
-func withPolicies(parsed *listing, err error) (*listing, error) {
-	if err == nil {
-		parsed.policies = true
-	}
-	return parsed, err
 }
 
 func parseOrder[R api.Row](table *api.Table[R], query *api.Query) (matches func(R) bool, sort func([]R), err error) {

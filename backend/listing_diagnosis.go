@@ -61,7 +61,7 @@ func problemRows(from *reading) []*api.Problem {
 	if from.router != nil {
 		policies = from.router.Policies
 	}
-	return diagnose.Problems(clusters, policies)
+	return append(diagnose.RouterProblems(from.routerSilence), diagnose.Problems(clusters, policies)...)
 }
 
 func drainRows(survey *federation.Survey) []*api.Drain {

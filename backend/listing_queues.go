@@ -56,7 +56,8 @@ func (l treeLayout) appendTree(rows, queues []*api.Queue) []*api.Queue {
 	descend = func(parent string) {
 		siblings := children[parent]
 		delete(children, parent)
-		slices.Reverse(siblings)
+		slices.Reverse(siblings) // nearly in order now, which makes the next step cheap
+		slices.SortFunc(siblings, func(a, b *api.Queue) int { return api.CompareNatural(a.Name, b.Name) })
 		l.sort(siblings)
 		for _, queue := range siblings {
 			rows = append(rows, queue)

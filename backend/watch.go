@@ -100,8 +100,10 @@ type watcher struct {
 	// polled holds the function that stops the watch on each member, for needs.
 	polled map[*federation.Member]func()
 	needs  []federation.Need
-	// stopRouter is set while the Router is watched.
-	stopRouter func()
+	// router is set while it is watched, for routerNeeds.
+	router      *federation.Member
+	routerNeeds []federation.Need
+	stopRouter  func()
 
 	reading *reading
 	// chosen is the index's selection, and shown the same in the order that is being held, if one is.
@@ -116,8 +118,8 @@ func (w *watcher) ask(query *api.Query) {
 		for member := range w.polled {
 			member.Reload()
 		}
-		if w.reading != nil && w.reading.router != nil {
-			w.reading.router.Member.Reload()
+		if w.router != nil {
+			w.router.Reload()
 		}
 	}
 	if w.index != nil && w.index.key == indexKey(query) {
@@ -177,15 +179,15 @@ func (r *reading) awaited() bool {
 
 // read returns what is known now, and keeps it polled. The reading is nil until the members are known.
 func (w *watcher) read() (*reading, error) {
+	router, err := w.service.federation.Router()
+	w.watchRouter(router, routerNeeds(w.query.Kind, true))
 	if w.query.Kind == api.Kind_KIND_AUDIT {
 		w.poll(nil)
 		return w.service.audit.read(w.call, w.query.Scope)
 	}
 	from := &reading{}
-	router, err := w.service.federation.Router()
-	if w.watchRouter(router); w.stopRouter != nil {
-		from.router = router.Latest(federation.NeedPolicies)
-		from.revision = fmt.Sprintln(from.router.Revision)
+	for _, need := range w.routerNeeds {
+		from.noteRouter(need, router.Latest(need))
 	}
 	if w.query.Kind == api.Kind_KIND_POLICIES {
 		if w.poll(nil); err != nil {
@@ -196,13 +198,17 @@ func (w *watcher) read() (*reading, error) {
 	return w.readMembers(from)
 }
 
-func (w *watcher) watchRouter(router *federation.Member) {
-	switch wanted := router != nil && w.index.listing.policies; {
-	case wanted && w.stopRouter == nil:
-		w.stopRouter = router.Watch(w.wake, federation.NeedPolicies)
-	case !wanted && w.stopRouter != nil:
-		w.stopRouter()
-		w.stopRouter = nil
+// watchRouter watches the Router, which may be nil, for exactly these needs.
+func (w *watcher) watchRouter(router *federation.Member, needs []federation.Need) {
+	if w.router != nil && slices.Equal(needs, w.routerNeeds) {
+		return
+	}
+	if w.router != nil {
+		defer w.stopRouter()
+	}
+	w.router, w.routerNeeds = nil, nil
+	if router != nil && needs != nil {
+		w.router, w.routerNeeds, w.stopRouter = router, needs, router.Watch(w.wake, needs...)
 	}
 }
 
@@ -259,7 +265,7 @@ func (w *watcher) page() *api.Page {
 		page.Error = api.CleanText(w.err.Error())
 	case w.shown != nil:
 		page = windowOf(w.shown, w.query.Window)
-		page.Sources = sourcesOf(w.reading)
+		page.Sources, page.RouterSilence = sourcesOf(w.reading), w.reading.routerSilence
 	default:
 		page.Sources = []*api.Source{{SubCluster: w.service.options.Target}} // the members themselves are awaited
 	}
@@ -268,7 +274,7 @@ func (w *watcher) page() *api.Page {
 }
 
 func (w *watcher) close() {
-	w.watchRouter(nil)
+	w.watchRouter(nil, nil)
 	for _, stop := range w.polled {
 		stop()
 	}

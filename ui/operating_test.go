@@ -142,3 +142,27 @@ func TestProblemsLeadToTheirCauseAndFix(t *testing.T) {
 		u.misses("gpu is missing")
 	})
 }
+
+func TestTheTreeCountsAsPeopleDo(t *testing.T) {
+	const scenario = `
+version: 1
+sub_clusters:
+  - id: east
+    nodes: [{hosts: e1, memory: 16g, vcores: 16}]
+    allocations: <allocations><queue name="team1"/><queue name="team10"/><queue name="team2"/></allocations>
+`
+	synctest.Test(t, func(t *testing.T) {
+		client := connect(t, api.Target{ScenarioName: "teams.yaml", Scenario: []byte(scenario)})
+		u := sitAt(t, client)
+		u.press("2 G")
+		u.seesLine("›", "team10")
+
+		stream, err := client.List(t.Context(), &api.Query{Kind: api.Kind_KIND_QUEUES})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if page, err := stream.Recv(); err != nil || page.Queues[len(page.Queues)-1].Name != "team2" {
+			t.Errorf("a command gets %v, %v", page, err)
+		}
+	})
+}

@@ -56,7 +56,16 @@ func newStatusList(shared *Shared, more []widget.Column[*api.Status]) *list[*api
 	})
 }
 
+// hasNoNodes reports whether a sub-cluster is healthy only because it has no node that could be otherwise.
+func hasNoNodes(status *api.Status) bool {
+	counts := status.Counts
+	return status.Health == api.Health_HEALTH_HEALTHY && counts != nil && counts.NodesRunning+counts.NodesDecommissioning == 0
+}
+
 func healthLook(status *api.Status) (theme.Style, string) {
+	if hasNoNodes(status) {
+		return theme.Warn, "◐ "
+	}
 	switch status.Health {
 	case api.Health_HEALTH_HEALTHY:
 		return theme.Good, "● "
@@ -71,7 +80,12 @@ func healthLook(status *api.Status) (theme.Style, string) {
 	}
 }
 
-func healthWord(status *api.Status) string { return cmp.Or(api.Word(status.Health), "waiting") }
+func healthWord(status *api.Status) string {
+	if hasNoNodes(status) {
+		return "no nodes"
+	}
+	return cmp.Or(api.Word(status.Health), "waiting")
+}
 
 func health(status *api.Status) widget.Line {
 	style, _ := healthLook(status)

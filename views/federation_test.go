@@ -35,3 +35,12 @@ func TestRoutingSaysWhenPoliciesMayBeMissing(t *testing.T) {
 		t.Errorf("it shows:\n%s", text)
 	}
 }
+
+func TestASubClusterWithNoNodesDoesNotLookHealthy(t *testing.T) {
+	screen := newFederation(newShared())
+	status := &api.Status{SubCluster: "east", Health: api.Health_HEALTH_HEALTHY, Counts: &api.Counts{NodesRetired: 1}}
+	answer(screen.Feeds()[0], &api.Page{Matched: 1, Statuses: []*api.Status{status}})
+	wantShown(t, screen, "◐ east no nodes", "!Health healthy")
+	status.Counts.NodesRunning = 1
+	wantShown(t, screen, "● east healthy")
+}

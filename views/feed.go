@@ -78,6 +78,11 @@ func (f *Feed) Loading() bool { return f.page == nil || slices.ContainsFunc(f.pa
 
 func awaited(source *api.Source) bool { return source.AsOfMs == 0 && source.Error == "" }
 
+// failing reports whether the latest read of some source failed.
+func (f *Feed) failing() bool {
+	return slices.ContainsFunc(f.page.GetSources(), func(source *api.Source) bool { return source.Error != "" })
+}
+
 // answered reports whether the page belongs to the very latest query.
 func (f *Feed) answered() bool { return f.page != nil && f.page.Tag == f.query.GetTag() }
 
@@ -122,6 +127,9 @@ func (f *Feed) troubles(shared *Shared) []widget.Line {
 		return nil // the rows say it themselves
 	}
 	var lines []widget.Line
+	if cause := shared.routerSilence(); cause != "" && f.query.GetKind() == api.Kind_KIND_POLICIES {
+		lines = append(lines, widget.Styled(theme.Bad, "✕ the Router is silent: "+cause))
+	}
 	for _, source := range f.page.GetSources() {
 		name, old := source.SubCluster, shared.since(source.AsOfMs)
 		switch {

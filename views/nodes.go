@@ -30,7 +30,7 @@ func (n *nodes) nodeColumns([]*api.Node) []widget.Column[*api.Node] {
 	type row = *api.Node
 	return n.withSubCluster(row.GetSubCluster, []widget.Column[row]{
 		{Title: "NODE", Sort: "id", Key: "N", Min: 24, Cell: func(r row) widget.Line { return widget.Plain(r.Id) }},
-		{Title: "STATE", Sort: "state", Key: "S", Min: 11, Cell: nodeState},
+		{Title: "STATE", Sort: "state", Key: "S", Cell: nodeState},
 		{Title: "LABEL", Sort: "label", Min: 8, Cell: func(r row) widget.Line { return labelName(r.Label) }},
 		{Title: "RACK", Sort: "rack", Min: 10, Drop: 4, Cell: func(r row) widget.Line { return muted(r.Rack) }},
 		{Title: "MEMORY", Sort: "used", Key: "M", Min: 11, Max: 21, Graph: func(r row, width int) widget.Line {

@@ -137,7 +137,6 @@ func (p problems) drawFoot(c widget.Canvas, open Action) widget.Canvas {
 
 // drawSummary is the overview's line: the worst problems, as many as fit, and the key to the rest.
 func (p problems) drawSummary(c widget.Canvas, open Action) {
-	given, asked := p.feed.coverage()
 	switch {
 	case p.feed.mistake != "":
 		c.Write(0, 0, widget.Styled(theme.Bad, "✕ cannot look for problems: "+p.feed.mistake))
@@ -154,7 +153,7 @@ func (p problems) drawSummary(c widget.Canvas, open Action) {
 		left.Write(0, 0, line)
 	case p.feed.Loading():
 		c.Write(0, 0, muted("◌ looking for problems…"))
-	case given < asked || p.feed.broken != "":
+	case p.feed.failing() || p.feed.broken != "":
 		c.Write(0, 0, widget.Styled(theme.Warn, "▲ no problems seen, but not everything answered"))
 	default:
 		c.Write(0, 0, widget.Styled(theme.Good, "✓ ").Add(theme.Muted, "no problems"))

@@ -21,6 +21,8 @@ func TestNoProblemsIsNotSaidOfASilentMember(t *testing.T) {
 	wantShown(t, screen, "looking for problems")
 	answer(feed, &api.Page{Sources: []*api.Source{{SubCluster: "west", Error: "connection refused"}}})
 	wantShown(t, screen, "not everything answered")
+	answer(feed, &api.Page{Sources: []*api.Source{{SubCluster: "router", AsOfMs: nowMs, Error: "cannot connect to ZooKeeper"}}})
+	wantShown(t, screen, "not everything answered")
 	answer(feed, &api.Page{})
 	wantShown(t, screen, "✓ no problems")
 }

@@ -112,6 +112,9 @@ func shareBar(queue *api.Queue, starved bool, scale float64, width int) widget.L
 	if queue.Used == nil {
 		return unknown()
 	}
+	if queue.Outline && queue.Entitlement() == nil {
+		return nil // the scale comes from the shares, which have yet to be read
+	}
 	part := func(resource *api.Resource) float64 { return float64(resource.GetMemoryMb()) / scale }
 	bar := widget.Bar{Filled: part(queue.Used), Wanted: part(queue.Demand), Marker: part(queue.Entitlement()), Style: theme.Good}
 	if starved {

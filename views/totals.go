@@ -39,7 +39,7 @@ func (s *Shared) Totals() []widget.Line {
 	return append(totals, counted(nodes, "node"), inState(running, "running"), inState(waiting, "waiting"))
 }
 
-// Freshness says whether the figures are live, and otherwise how old the newest of them are.
+// Freshness says whether the figures are live, and otherwise how old the newest of them are. A silent Router comes first.
 func (s *Shared) Freshness() widget.Line {
 	var newest int64
 	for _, status := range s.Active() {
@@ -50,6 +50,8 @@ func (s *Shared) Freshness() widget.Line {
 		return widget.Styled(theme.Bad, "✕ no backend")
 	case s.Paused:
 		return widget.Styled(theme.Warn|theme.Badge|theme.Bold, " PAUSED ")
+	case s.routerSilence() != "":
+		return widget.Styled(theme.Bad, "✕ Router silent")
 	case newest == 0:
 		return muted("◌ no data yet")
 	case age > overdue || !slices.ContainsFunc(s.Active(), func(status *api.Status) bool { return s.silence(status) == nil }):

@@ -122,6 +122,9 @@ func (s *Shared) Failing() (count int) {
 	return count
 }
 
+// routerSilence is why the Router does not answer; empty when it does, or there is none.
+func (s *Shared) routerSilence() string { return s.federation.page.GetRouterSilence() }
+
 // status is nil for a sub-cluster that is not known yet.
 func (s *Shared) status(subCluster string) *api.Status {
 	for _, status := range s.federation.page.GetStatuses() {

@@ -182,3 +182,25 @@ func TestPreviewShowsOutcomesAsTheyArrive(t *testing.T) {
 		t.Error("a change with no known end counted as applied")
 	}
 }
+
+func TestNodeStatesAreNeverCut(t *testing.T) {
+	screen := newNodes(newShared())
+	page := nodePage("worker-0001.rack-17.example.com:8041", "worker-0002.rack-17.example.com:8041")
+	page.Nodes[0].State, page.Nodes[1].State = api.NodeDecommissioning, api.NodeDecommissioned
+	page.Sources = []*api.Source{{SubCluster: "east", AsOfMs: nowMs}, {SubCluster: "west", AsOfMs: nowMs}}
+	answer(screen.Feeds()[0], page)
+	canvas := new(widget.Frame).Clear(80, 20)
+	screen.Draw(canvas)
+	if text := strings.Join(canvas.Text(), "\n"); !strings.Contains(text, "◐ DECOMMISSIONING") || !strings.Contains(text, "○ DECOMMISSIONED") {
+		t.Errorf("it shows:\n%s", text)
+	}
+}
+
+func TestAnOutlineHasNoBarUntilItsScaleIsKnown(t *testing.T) {
+	root := &api.Queue{SubCluster: "west", Path: "root", Name: "root", Outline: true, Scheduler: api.Scheduler_SCHEDULER_FAIR, Used: api.NewResource(20<<10, 2)}
+	screen := newQueues(newShared())
+	answer(screen.Feeds()[0], &api.Page{Matched: 1, Queues: []*api.Queue{root}})
+	wantShown(t, screen, "root 20 GiB", "!■")
+	root.Scheduler, root.Min = api.Scheduler_SCHEDULER_CAPACITY, api.NewResource(100<<10, 10)
+	wantShown(t, screen, "■··", "┃")
+}

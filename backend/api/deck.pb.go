@@ -475,7 +475,8 @@ type Scope struct {
 	Rack string `protobuf:"bytes,5,opt,name=rack,proto3" json:"rack,omitempty"`
 	// Queue access: whose rights; empty for the caller's.
 	User string `protobuf:"bytes,6,opt,name=user,proto3" json:"user,omitempty"`
-	// Queues: keep the tree's shape. Siblings are sorted among themselves, and a match brings its ancestors along.
+	// Queues: keep the tree's shape. Siblings are sorted among themselves, at first by name with team2 before team10, and a
+	// match brings its ancestors along.
 	Tree bool `protobuf:"varint,7,opt,name=tree,proto3" json:"tree,omitempty"`
 	// Queues: the row ids whose descendants are hidden while there is no filter.
 	Folded []string `protobuf:"bytes,8,rep,name=folded,proto3" json:"folded,omitempty"`
@@ -680,7 +681,10 @@ type Page struct {
 	// Watch only: what is wrong with the query. The stream stays open.
 	Error string `protobuf:"bytes,6,opt,name=error,proto3" json:"error,omitempty"`
 	// The resource types besides memory and vcores that the matching rows use, sorted. List only.
-	ResourceTypes []string           `protobuf:"bytes,7,rep,name=resource_types,json=resourceTypes,proto3" json:"resource_types,omitempty"`
+	ResourceTypes []string `protobuf:"bytes,7,rep,name=resource_types,json=resourceTypes,proto3" json:"resource_types,omitempty"`
+	// Why the Router does not answer, in a Watch of KIND_STATUS or KIND_PROBLEMS. The rows may be fresh all the same,
+	// since they come from the state store and the sub-clusters.
+	RouterSilence string             `protobuf:"bytes,8,opt,name=router_silence,json=routerSilence,proto3" json:"router_silence,omitempty"`
 	Statuses      []*Status          `protobuf:"bytes,10,rep,name=statuses,proto3" json:"statuses,omitempty"`
 	Queues        []*Queue           `protobuf:"bytes,11,rep,name=queues,proto3" json:"queues,omitempty"`
 	Access        []*QueueAccess     `protobuf:"bytes,12,rep,name=access,proto3" json:"access,omitempty"`
@@ -776,6 +780,13 @@ func (x *Page) GetResourceTypes() []string {
 		return x.ResourceTypes
 	}
 	return nil
+}
+
+func (x *Page) GetRouterSilence() string {
+	if x != nil {
+		return x.RouterSilence
+	}
+	return ""
 }
 
 func (x *Page) GetStatuses() []*Status {
@@ -1322,7 +1333,7 @@ const file_deck_proto_rawDesc = "" +
 	"\x06Window\x12\x16\n" +
 	"\x06anchor\x18\x01 \x01(\tR\x06anchor\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x03R\x05index\x12\x12\n" +
-	"\x04rows\x18\x03 \x01(\x05R\x04rows\"\xf2\x06\n" +
+	"\x04rows\x18\x03 \x01(\x05R\x04rows\"\x99\a\n" +
 	"\x04Page\x12\x10\n" +
 	"\x03tag\x18\x01 \x01(\x04R\x03tag\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x03R\x06offset\x12\x18\n" +
@@ -1330,7 +1341,8 @@ const file_deck_proto_rawDesc = "" +
 	"\x05total\x18\x04 \x01(\x03R\x05total\x12-\n" +
 	"\asources\x18\x05 \x03(\v2\x13.yarndeck.v1.SourceR\asources\x12\x14\n" +
 	"\x05error\x18\x06 \x01(\tR\x05error\x12%\n" +
-	"\x0eresource_types\x18\a \x03(\tR\rresourceTypes\x12/\n" +
+	"\x0eresource_types\x18\a \x03(\tR\rresourceTypes\x12%\n" +
+	"\x0erouter_silence\x18\b \x01(\tR\rrouterSilence\x12/\n" +
 	"\bstatuses\x18\n" +
 	" \x03(\v2\x13.yarndeck.v1.StatusR\bstatuses\x12*\n" +
 	"\x06queues\x18\v \x03(\v2\x12.yarndeck.v1.QueueR\x06queues\x120\n" +

@@ -137,7 +137,7 @@ func (Place_Screen) EnumDescriptor() ([]byte, []int) {
 // Something that an operator should look at. Problems are listed with the greatest impact first.
 type Problem struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// Empty for a difference between sub-clusters.
+	// Empty for a difference between sub-clusters, and for the Router.
 	SubCluster string   `protobuf:"bytes,1,opt,name=sub_cluster,json=subCluster,proto3" json:"sub_cluster,omitempty"`
 	Severity   Severity `protobuf:"varint,2,opt,name=severity,proto3,enum=yarndeck.v1.Severity" json:"severity,omitempty"`
 	// A stable lower-case name with hyphens.

@@ -106,9 +106,9 @@ func (s *scene) see(screen api.Place_Screen, row string) *api.Place {
 // returnMs is how long nodes may take to find a ResourceManager that has become active. They retry every 30 seconds.
 const returnMs = 120_000
 
-func (s *scene) isYoung() bool {
-	age := s.Status.AsOfMs - s.Status.StartedMs
-	return s.Status.StartedMs > 0 && -returnMs < age && age < returnMs
+func (c *Cluster) isYoung() bool {
+	age := c.Status.AsOfMs - c.Status.StartedMs
+	return c.Status.StartedMs > 0 && -returnMs < age && age < returnMs
 }
 
 // awaitsNodes reports whether a young ResourceManager has heard from no node, or has taken over from another.
@@ -116,7 +116,7 @@ func (s *scene) awaitsNodes() bool {
 	if !s.isYoung() {
 		return false
 	}
-	heard := slices.ContainsFunc(s.Nodes, func(node *api.Node) bool { return node.State != api.NodeLost })
+	heard := slices.ContainsFunc(s.Nodes, func(node *api.Node) bool { return node.State != api.NodeLost && hasJoined(node) })
 	inherited := slices.ContainsFunc(s.Apps, func(app *api.App) bool { return app.StartedMs > 0 && app.StartedMs < s.Status.StartedMs })
 	return s.Nodes != nil && !heard || inherited
 }

@@ -17,6 +17,19 @@ func answers(c Cluster) bool {
 
 func isActive(c Cluster) bool { return c.Status.State == "" || c.Status.State == api.MemberRunning }
 
+// RouterProblems takes why the Router does not answer, or "" if it does. No other problem has a greater impact.
+func RouterProblems(silence string) []*api.Problem {
+	if silence == "" {
+		return nil
+	}
+	return []*api.Problem{{
+		Severity: critical, Kind: "router-silent", Subject: "router", Headline: "the Router does not answer",
+		Detail: "The Router does not answer: " + silence + ". While it is down, no application can be submitted through it. " +
+			"Check its process, and that its web port can be reached from here.",
+		Cause: &api.Place{Screen: api.Place_SCREEN_FEDERATION},
+	}}
+}
+
 // memberFindings leaves out a sub-cluster that was taken out of the federation on purpose.
 func memberFindings(clusters []Cluster, book *api.PolicyBook) (findings []finding) {
 	members := make([]routing.Member, len(clusters))
@@ -37,6 +50,8 @@ func memberFindings(clusters []Cluster, book *api.PolicyBook) (findings []findin
 		case state == "SC_LOST", state == "SC_UNHEALTHY":
 			problem.Severity, problem.Kind, problem.Headline = critical, "inactive", c.ID+" is "+state
 			problem.Detail = c.ID + " is registered as " + state + ", so the Router sends it nothing. Check its ResourceManager, and that it reaches the state store."
+		case state == "SC_NEW":
+			describeJoining(problem, c)
 		case isActive(c) && c.Unread != "":
 			problem.Severity, problem.Kind, problem.Headline = warning, "unread", "part of "+c.ID+" cannot be read"
 			problem.Detail = c.ID + " answers, but part of it cannot be read, so it may have problems that are not listed: " + c.Unread
@@ -49,6 +64,16 @@ func memberFindings(clusters []Cluster, book *api.PolicyBook) (findings []findin
 		findings = append(findings, finding{problem, impact})
 	}
 	return findings
+}
+
+// describeJoining is for a member that has registered, as it does on every start, and has yet to send a heartbeat.
+func describeJoining(problem *api.Problem, c Cluster) {
+	problem.Severity, problem.Kind, problem.Headline = info, "joining", c.ID+" is SC_NEW, and not yet routed to"
+	problem.Detail = c.ID + " is registered as SC_NEW. Until its first heartbeat the Router sends it nothing, and its nodes and queues are not judged."
+	if c.Status.Health == api.Health_HEALTH_UNREACHABLE || c.Status.StartedMs > 0 && !c.isYoung() {
+		problem.Severity = warning
+		problem.Detail += " Check its ResourceManager, and that it reaches the state store."
+	}
 }
 
 // describeSilence returns the impact, which is the greatest there is while the Router sends applications there.

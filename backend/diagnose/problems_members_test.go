@@ -23,3 +23,18 @@ func TestAFailedLoginSaysWhatToDoAndShiftsNoWeight(t *testing.T) {
 		}
 	}
 }
+
+func TestANewMemberIsNotYetRoutedTo(t *testing.T) {
+	for want, statuses := range map[api.Severity][]*api.Status{
+		info:    {{}, {Health: api.Health_HEALTH_HEALTHY, StartedMs: nowMs - 5000, AsOfMs: nowMs}},
+		warning: {{Health: api.Health_HEALTH_UNREACHABLE}, idle("east").Status},
+	} {
+		for _, status := range statuses {
+			status.State = "SC_NEW"
+			problems := Problems([]Cluster{{ID: "east", Status: status}}, nil)
+			if expect(t, problems, "joining east"); problems[0].Severity != want {
+				t.Errorf("%v: got %v", status, problems[0])
+			}
+		}
+	}
+}

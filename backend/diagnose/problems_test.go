@@ -181,3 +181,21 @@ func TestThousandsOfLikeProblemsAreFolded(t *testing.T) {
 		t.Errorf("got %q", names(problems))
 	}
 }
+
+func TestAnExcludedHostIsNotANodeThatHasReturned(t *testing.T) {
+	c := idle("east")
+	joined, excluded := c.Nodes[0], node("gone:-1", api.NodeDecommissioned, "Healthy")
+	c.Nodes, c.Status.StartedMs = []*api.Node{excluded}, nowMs-30_000
+	expect(t, Problems([]Cluster{c}, nil), "starting east")
+
+	excluded.Label, c.Nodes = "gpu", []*api.Node{excluded, joined}
+	c.Labels.Labels, c.Labels.Assignments = []*api.Label{{Name: "gpu"}}, []*api.Assignment{{Host: "gone", Label: "gpu"}, {Host: "late", Label: "gpu"}}
+	expect(t, Problems([]Cluster{c}, nil))
+
+	c.Nodes, c.Status.StartedMs = []*api.Node{excluded}, nowMs-returnMs
+	problems := Problems([]Cluster{c}, nil)
+	expect(t, problems, "no-nodes east")
+	mentions(t, problems[0], "No node has registered", "not excluded")
+	c.Nodes = append(c.Nodes, node("old:1", api.NodeDecommissioned, "Healthy"))
+	mentions(t, Problems([]Cluster{c}, nil)[0], "old:1 is DECOMMISSIONED. Mend")
+}

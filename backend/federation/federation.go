@@ -56,12 +56,12 @@ func New(directory Directory, options Options) *Federation {
 		return f.enrol(listings), nil
 	})
 	if options.Policies != nil {
-		f.router = newRouter(f)
+		f.router = newRouter(f, directory)
 	}
 	return f
 }
 
-// Router returns the member to ask for NeedPolicies, or an api.UsageError where there is none.
+// Router returns the member to ask for NeedPolicies and NeedPulse, or an api.UsageError where there is none.
 func (f *Federation) Router() (*Member, error) {
 	if f.router == nil {
 		return nil, &api.UsageError{Message: "this target is not a federation with a Router, which is what keeps routing policies: name one with --router"}

@@ -43,13 +43,19 @@ func newMember(f *Federation, listing Listing, alias string) *Member {
 	return m
 }
 
-// newRouter makes the member that stands for the keeper of the policies, which are all that it can be asked for.
-func newRouter(f *Federation) *Member {
+// newRouter makes the member that stands for the keeper of the policies.
+func newRouter(f *Federation, directory Directory) *Member {
 	m := &Member{federation: f, alias: RouterID, id: RouterID, named: true}
 	m.feeds = map[Need]*feed[part]{
 		NeedPolicies: partFeed(m, 5*time.Second, f.options.Policies.Policies, func(book *api.PolicyBook, _ string) part {
 			stampAndSort(book.Policies, (*api.Policy).GetQueue)
 			return func(s *Survey) { s.Policies = book }
+		}),
+		NeedPulse: newFeed(pace{shortest: 5 * time.Second, longest: 10 * time.Second}, func(ctx context.Context) (part, error) {
+			if gate, is := directory.(Gate); is {
+				return nil, m.Call(ctx, gate.Knock)
+			}
+			return nil, nil
 		}),
 	}
 	return m

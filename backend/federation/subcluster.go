@@ -91,6 +91,12 @@ type Directory interface {
 	Members(ctx context.Context) ([]Listing, error)
 }
 
+// Gate is a directory whose Router can be down while the members and policies are still read from the state store.
+type Gate interface {
+	// Knock returns why the Router does not answer. It is nil for any answer, even a refusal, and where no Router is known.
+	Knock(ctx context.Context) error
+}
+
 // Fixed is a directory whose members never change.
 type Fixed []Listing
 

@@ -26,8 +26,10 @@ const (
 	NeedPlans
 	NeedDrains
 	NeedAllocations
-	// NeedPolicies is the Router's only need, and no other member's.
+	// NeedPolicies and NeedPulse are the Router's only needs, and no other member's.
 	NeedPolicies
+	// NeedPulse fills nothing: Err says why the Router itself does not answer.
+	NeedPulse
 )
 
 // Survey is what is known of one sub-cluster. Its messages and slices are shared, and must not be changed.

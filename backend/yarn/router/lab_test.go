@@ -290,8 +290,13 @@ func (l federated) membersComeAndGo(t *testing.T) {
 	all[1] = l.as("north", "SC_LOST")
 	expect(all...)
 
-	if err := l.Stop("router"); err != nil {
+	if err := errors.Join(l.byRouter.Knock(t.Context()), l.byConf.Knock(t.Context()), l.Stop("router")); err != nil {
 		t.Fatal(err)
+	}
+	for way, f := range l.ways() {
+		if f.Knock(t.Context()) == nil {
+			t.Errorf("%s: the dead Router answers", way)
+		}
 	}
 	both := must(New(l.URL("router"), l.settings, yarn.Options{}))
 	defer both.Close()

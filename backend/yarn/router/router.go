@@ -16,6 +16,7 @@ import (
 	"yarndeck/backend/federation"
 	"yarndeck/backend/routing"
 	"yarndeck/backend/yarn"
+	"yarndeck/backend/yarn/internal/fault"
 	"yarndeck/backend/yarn/rest"
 	"yarndeck/backend/yarn/statestore"
 )
@@ -58,6 +59,7 @@ type Federation struct {
 
 var (
 	_ federation.Directory   = (*Federation)(nil)
+	_ federation.Gate        = (*Federation)(nil)
 	_ federation.PolicyStore = (*Federation)(nil)
 )
 
@@ -109,6 +111,23 @@ func (f *Federation) Close() {
 	for _, m := range f.members {
 		m.rm.Close()
 	}
+}
+
+// Knock implements federation.Gate. A Router that only the site files name is not waited for long.
+func (f *Federation) Knock(ctx context.Context) error {
+	if f.web == nil {
+		return nil
+	}
+	if !f.named {
+		brief, cancel := briefly(ctx)
+		defer cancel()
+		ctx = brief
+	}
+	_, err := f.jvmBeans(ctx)
+	if _, login := errors.AsType[federation.LoginFailure](err); login || !fault.Silent(err) {
+		return nil
+	}
+	return err
 }
 
 // briefly gives a call that can be done without its patience, and leaves at least half the time for what comes after.

@@ -199,3 +199,22 @@ func FuzzPageLinks(f *testing.F) {
 		}
 	})
 }
+
+func TestOnlySilenceFailsAKnock(t *testing.T) {
+	for code, silent := range map[int]bool{http.StatusNotFound: false, http.StatusUnauthorized: false, http.StatusForbidden: false, http.StatusBadGateway: true} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) }))
+		defer server.Close()
+		if err := open(t, server.URL, nil).Knock(t.Context()); (err != nil) != silent {
+			t.Errorf("HTTP %d gives %v", code, err)
+		}
+	}
+	dead := hangUp(t)
+	wantError(t, open(t, dead, nil).Knock(t.Context()), dead)
+	site := zooKeeper(dead)
+	settings := func(key string) string { return site[key] }
+	if err := open(t, "", settings).Knock(t.Context()); err != nil {
+		t.Errorf("with no Router known: %v", err)
+	}
+	site["yarn.router.webapp.address"] = dead
+	wantError(t, open(t, "", settings).Knock(t.Context()), dead)
+}

@@ -107,11 +107,18 @@ func (f *Federation) askRouter(ctx context.Context) (map[string]string, error) {
 	return own, nil
 }
 
+type jvmBean struct {
+	Process rest.Text `json:"tag.ProcessName"`
+}
+
+// jvmBeans is answered by the daemon alone. The Router's own services wait on every sub-cluster.
+func (f *Federation) jvmBeans(ctx context.Context) (rest.List[jvmBean], error) {
+	return rest.GetRooted[rest.List[jvmBean]](ctx, f.web, "jmx", url.Values{"qry": {"Hadoop:service=*,name=JvmMetrics"}}, "beans")
+}
+
 // checkDaemon refuses another of Hadoop's daemons, whose settings may well name the same store.
 func (f *Federation) checkDaemon(ctx context.Context) error {
-	beans, _ := rest.GetRooted[rest.List[struct {
-		Process rest.Text `json:"tag.ProcessName"`
-	}]](ctx, f.web, "jmx", url.Values{"qry": {"Hadoop:service=*,name=JvmMetrics"}}, "beans")
+	beans, _ := f.jvmBeans(ctx)
 	var wrong error
 	for _, bean := range beans {
 		switch name := string(bean.Process); name {
