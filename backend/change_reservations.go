@@ -120,6 +120,7 @@ func (r updateReservation) plan(_ context.Context, surveys []*federation.Survey)
 	for _, survey := range surveys {
 		if plan, booked := reservation.Find(survey.Plans, r.Id); booked != nil {
 			s := r.updateStep(survey, plan, booked, r.Definition)
+			s.warnings = append(reservation.Omissions(booked.Definition, r.Definition), s.warnings...)
 			if r.Queue != "" && !namesQueue(r.Queue, plan.Queue) {
 				s.refuse("queue", "%s is in %s, and a reservation cannot move: delete it and submit it to %s", booked.Id, plan.Queue, r.Queue)
 			}
@@ -135,6 +136,7 @@ func (b booker) updateStep(survey *federation.Survey, plan *api.ReservationPlan,
 	}
 	s := newStep(survey.Member, api.Result_RESULT_PLANNED, "planned afresh in "+plan.Queue).about(booked.Id)
 	b.predict(s, plan, definition, booked.Id)
+	s.outcome.Details = reservation.Changes(booked.Definition, definition)
 	if booked.User != b.user {
 		s.warnings = append(s.warnings, fmt.Sprintf("it is %s's, and Hadoop gives an updated reservation to the user who updates it", booked.User))
 	}

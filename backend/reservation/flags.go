@@ -98,17 +98,25 @@ func Flags(queue string, definition *api.ReservationDefinition) []string {
 		}
 	}
 	add("--queue", queue)
-	add("--arrival", time.UnixMilli(definition.GetArrivalMs()).UTC().Format(time.RFC3339Nano))
-	add("--deadline", time.UnixMilli(definition.GetDeadlineMs()).UTC().Format(time.RFC3339Nano))
+	add("--arrival", formatInstant(definition.GetArrivalMs()))
+	add("--deadline", formatInstant(definition.GetDeadlineMs()))
 	for _, stage := range definition.GetStages() {
 		add("--stage", FormatStage(stage))
 	}
 	add("--interpreter", api.Word(definition.GetInterpreter()))
-	if period, valid := definition.Period(); !valid {
-		add("--every", definition.GetRecurrence())
-	} else if period > 0 {
-		add("--every", api.FormatDuration(period))
-	}
+	add("--every", everyFlag(definition))
 	add("--name", definition.GetName())
 	return flags
+}
+
+func formatInstant(ms int64) string { return time.UnixMilli(ms).UTC().Format(time.RFC3339Nano) }
+
+// everyFlag is "" for a definition that does not recur.
+func everyFlag(definition *api.ReservationDefinition) string {
+	if period, valid := definition.Period(); !valid {
+		return definition.GetRecurrence()
+	} else if period > 0 {
+		return api.FormatDuration(period)
+	}
+	return ""
 }

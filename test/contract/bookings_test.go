@@ -1,8 +1,10 @@
 package contract
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 )
@@ -89,5 +91,26 @@ func TestRefusalOffersAWindowThatIsAdmitted(t *testing.T) {
 		}
 		second := s.book(0, []string{"submit", "--yes"}, request("west", refused.EarliestFit.Arrival, most))
 		s.change(0, "reservations", "delete", second.ReservationID)
+	})
+}
+
+func TestUpdateShowsWhatItChangesAndWarnsOfWhatItDrops(t *testing.T) {
+	onEach(t, func(s subject) {
+		noon := time.Now().UTC().Truncate(24 * time.Hour).Add(60 * time.Hour)
+		daily := s.book(0, []string{"submit", "--yes", "--every", "24h"}, request("west", noon, 2))
+		defer s.change(0, "reservations", "delete", daily.ReservationID)
+		update := []string{"update", daily.ReservationID, "--dry-run"}
+
+		kept := s.book(0, update, []string{"--every", "24h"}, request("west", noon, 1))
+		stages := "stage 1: containers=2,memory=4g,vcores=1,concurrency=2,duration=1h -> containers=1,memory=4g,vcores=1,concurrency=1,duration=1h"
+		if !slices.Equal(kept.Outcomes[0].Details, []string{stages}) || strings.Contains(fmt.Sprint(kept.Warnings), "to keep that") {
+			s.Errorf("got %+v", kept.report)
+		}
+		dropped := s.book(0, update, slices.DeleteFunc(request("west", noon, 2), func(word string) bool { return word == "--name" || word == "trial" }))
+		warnings := fmt.Sprint(dropped.Warnings)
+		if !slices.Equal(dropped.Outcomes[0].Details, []string{`name: "trial" -> no name`, "recurs: every 1d -> once"}) ||
+			!strings.Contains(warnings, "give --every 1d") || !strings.Contains(warnings, "give --name trial") {
+			s.Errorf("got %+v", dropped.report)
+		}
 	})
 }
