@@ -120,8 +120,7 @@ func (s *setting) actor() string {
 	if !s.driver.RequireKerberos && (s.typed.User != "" || !strings.Contains(addresses, "https://")) {
 		return s.User
 	}
-	principal, _ := s.driver.Kerberos.Principal() // the first call reports a login that fails
-	name, _, _ := strings.Cut(cmp.Or(principal, s.Principal, s.User), "@")
+	name, _, _ := strings.Cut(cmp.Or(s.driver.Kerberos.Owner(), s.Principal, s.User), "@")
 	name, _, _ = strings.Cut(name, "/")
 	return name
 }

@@ -3,6 +3,7 @@
 package target
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"os/exec"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"yarndeck/backend/yarn/auth"
 	"yarndeck/test/lab"
 )
 
@@ -122,4 +124,33 @@ func TestLabPairHasOneTrailUnderEveryName(t *testing.T) {
 		trail, _ := a.run(0, flags+" audit")
 		a.holds(trail, "labels add arm", "undo 1", "labels add gpu", "retry 3")
 	}
+}
+
+func TestLabChangeUnderAnExpiredTicketIsItsOwners(t *testing.T) {
+	l := lab.NewSecured(t, lab.Security{Protection: "authentication"})
+	a := newAccount(t)
+	maps.Copy(a.env, l.Env("operator"))
+	a.env["CURL_CA_BUNDLE"] = l.File("ca.pem")
+	kinit := func(lifetime string) {
+		if err := l.Run("operator", "kinit", "-l", lifetime, "-k", "-t", l.File("admin.keytab"), "admin"); err != nil {
+			t.Fatal(err)
+		}
+	}
+	kinit("1s")
+	login := auth.NewLogin(auth.LoginOptions{Getenv: a.getenv})
+	lab.Await(t, func() error {
+		if _, err := login.Principal(); err == nil {
+			return errors.New("the ticket has yet to expire")
+		}
+		return nil
+	})
+	bySite := "--conf " + l.Conf("east")
+	outcome, _ := a.run(1, bySite+" labels add late -y")
+	a.holds(outcome, "admin@LAB.TEST expired")
+	trail, _ := a.run(0, bySite+" audit")
+	a.holds(trail, "admin labels add late")
+
+	kinit("1h")
+	preview, _ := a.run(0, bySite+" retry --dry-run")
+	a.holds(preview, "retry 1", "east planned")
 }

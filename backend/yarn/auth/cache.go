@@ -31,7 +31,7 @@ func cacheFile(name string) (string, error) {
 	return "", &Error{"a ticket cache of the kind " + kind + " cannot be read", "run: export KRB5CCNAME=FILE:" + usual + " && kinit"}
 }
 
-// fromCache reads the ticket-granting ticket, which may have expired.
+// fromCache reads the ticket-granting ticket, which may have expired. Then it returns the identity as well as the error.
 func (l *Login) fromCache(settings *profile) (*identity, error) {
 	file, err := cacheFile(cmp.Or(l.options.Cache, l.options.Getenv("KRB5CCNAME"), settings.first("libdefaults default_ccache_name")))
 	if err != nil {
@@ -56,7 +56,7 @@ func (l *Login) fromCache(settings *profile) (*identity, error) {
 	case !who.name.is(l.options.Principal):
 		return nil, &Error{fmt.Sprintf("the ticket in %s is that of %s, not %s", file, who.name, l.options.Principal), kinit}
 	case !time.Now().Before(who.cached.ends):
-		return nil, &Error{fmt.Sprintf("the Kerberos ticket of %s expired at %s", who.name, who.cached.ends.Format("2006-01-02 15:04 MST")), kinit}
+		return who, &Error{fmt.Sprintf("the Kerberos ticket of %s expired at %s", who.name, who.cached.ends.Format("2006-01-02 15:04 MST")), kinit}
 	}
 	return who, nil
 }

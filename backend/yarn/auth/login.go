@@ -85,6 +85,14 @@ func (l *Login) Principal() (string, error) {
 	return who.name.String(), nil
 }
 
+// Owner is Principal for a ticket that may have expired. It is "" when nothing says whose the login is.
+func (l *Login) Owner() string {
+	if who, _ := l.identify(); who != nil {
+		return who.name.String()
+	}
+	return ""
+}
+
 func (l *Login) identify() (who *identity, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -86,6 +86,17 @@ func TestPrincipal(t *testing.T) {
 	}
 }
 
+func TestAnExpiredTicketStillHasItsOwner(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir+"/old", cacheOf(t, "admin", time.Unix(1e9, 0)))
+	for cache, want := range map[string]string{"old": "admin@R", "absent": ""} {
+		login := NewLogin(LoginOptions{Cache: filepath.Join(dir, cache), Getenv: func(string) string { return os.DevNull }})
+		if _, err := login.Principal(); err == nil || login.Owner() != want {
+			t.Errorf("%s is %q's (%v), want %q's and no login", cache, login.Owner(), err, want)
+		}
+	}
+}
+
 // siteProfile has what the stock files of Red Hat and Debian have, and what sites add.
 const siteProfile = `# comment
 includedir DIR/conf.d/
