@@ -2,6 +2,7 @@ package backend
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -155,11 +156,16 @@ func (moveApp) needs() []federation.Need {
 }
 
 func (m moveApp) on(survey *federation.Survey) func(*api.App) *step {
-	path, fault := leafNamed(survey, m.queue)
+	leaf, fault := leafNamed(survey, m.queue)
 	told := false
 	return func(app *api.App) *step {
 		if fault == nil {
-			return moveStep(survey.Member, app, path)
+			s := moveStep(survey.Member, app, leaf.Path)
+			if barred := labelsBarred(app, leaf); s.planned() && len(barred) > 0 {
+				s.warnings = append(s.warnings, fmt.Sprintf("%s cannot use %s, which %s uses: YARN refuses the move if it has asked for containers there",
+					leaf.Path, api.Plural(len(barred), "label ", "labels ")+api.Enumerate(barred), app.Id))
+			}
+			return s
 		}
 		s := newStep(survey.Member, api.Result_RESULT_PLANNED, "").about(app.Id)
 		if !told {
@@ -169,8 +175,24 @@ func (m moveApp) on(survey *federation.Survey) func(*api.App) *step {
 	}
 }
 
+// labelsBarred lists the labels that an application names or holds containers in, and that a Capacity queue may not use.
+// The scheduler goes by those that it has ever asked for, which no API tells.
+func labelsBarred(app *api.App, queue *api.Queue) []string {
+	if queue.Scheduler != api.Scheduler_SCHEDULER_CAPACITY || slices.Contains(queue.Labels, "*") {
+		return nil
+	}
+	used := []string{app.Label}
+	for label, held := range app.AllocatedByPartition {
+		if held.GetMemoryMb() > 0 {
+			used = append(used, label)
+		}
+	}
+	slices.Sort(used)
+	return slices.DeleteFunc(slices.Compact(used), func(label string) bool { return label == "" || slices.Contains(queue.Labels, label) })
+}
+
 // leafNamed checks a move's target beforehand, since a ResourceManager refuses a bad one without a word.
-func leafNamed(survey *federation.Survey, typed string) (path string, fault *api.Violation) {
+func leafNamed(survey *federation.Survey, typed string) (*api.Queue, *api.Violation) {
 	var leaves, matches []string
 	var match *api.Queue
 	for _, queue := range survey.Queues {
@@ -187,13 +209,13 @@ func leafNamed(survey *federation.Survey, typed string) (path string, fault *api
 	}
 	switch {
 	case match == nil:
-		return "", violation("unknown-queue", "no queue is called %q%s", typed, api.DidYouMean(typed, leaves))
+		return nil, violation("unknown-queue", "no queue is called %q%s", typed, api.DidYouMean(typed, leaves))
 	case len(matches) > 1:
-		return "", violation("unknown-queue", "%s could be %s: give the whole path", typed, api.Enumerate(matches))
+		return nil, violation("unknown-queue", "%s could be %s: give the whole path", typed, api.Enumerate(matches))
 	case !match.Leaf:
-		return "", violation("not-a-leaf", "%s is a parent queue, and only a leaf holds applications", match.Path)
+		return nil, violation("not-a-leaf", "%s is a parent queue, and only a leaf holds applications", match.Path)
 	}
-	return match.Path, nil
+	return match, nil
 }
 
 func moveStep(member *federation.Member, app *api.App, queue string) *step {

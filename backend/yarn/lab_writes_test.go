@@ -12,6 +12,7 @@ import (
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
+	"yarndeck/backend/yarn"
 	"yarndeck/backend/yarn/ipc"
 	"yarndeck/test/lab"
 )
@@ -116,9 +117,10 @@ func (m member) testMoveAndKill(t *testing.T) {
 	wantFailure(t, m.MoveApp(ctx, id, "root.work"), nil, "not a leaf")
 	wantFailure(t, m.MoveApp(ctx, id, "root.wrok.b"), nil, "no queue")
 	if m.name == "east" {
-		wantFailure(t, m.MoveApp(ctx, id, "root.tiny"), nil, "root.tiny")
+		wantFailure(t, m.MoveApp(ctx, id, "root.tiny"), nil, "maxShare")
 	}
 	becomes(api.AppRunning, "root.work.a")
+	m.testMoveWithoutTheClientPort(t, id, becomes)
 	check(t, m.MoveApp(ctx, id, "root.work.b"))
 	becomes(api.AppRunning, "root.work.b")
 	check(t, m.KillApp(ctx, id))
@@ -141,6 +143,23 @@ func (m member) testMoveAndKill(t *testing.T) {
 		return nil
 	})
 	wantFailure(t, m.KillApp(ctx, rejected.Id), nil, "already ended")
+}
+
+func (m member) testMoveWithoutTheClientPort(t *testing.T, id string, becomes func(state, queue string)) {
+	mute := must(net.Listen("tcp", "127.0.0.1:0"))(t)
+	defer mute.Close()
+	for _, address := range []string{closedPort(t), mute.Addr().String()} {
+		rm := open(t, m.url, yarn.Options{User: "alice", Site: lookUp(map[string]string{
+			"yarn.resourcemanager.webapp.address": strings.TrimPrefix(m.url, "http://"), "yarn.resourcemanager.address": address,
+		})})
+		if m.name == "east" {
+			wantFailure(t, rm.MoveApp(patient(t), id, "root.tiny"), nil, "root.tiny")
+		}
+		for _, queue := range []string{"root.work.b", "root.work.a"} {
+			check(t, rm.MoveApp(patient(t), id, queue))
+			becomes(api.AppRunning, queue)
+		}
+	}
 }
 
 func (m member) testResize(t *testing.T) {

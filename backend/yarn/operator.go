@@ -13,23 +13,31 @@ import (
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
 	"yarndeck/backend/yarn/internal/fault"
+	"yarndeck/backend/yarn/ipc"
 	"yarndeck/backend/yarn/rest"
 )
 
 var _ federation.Operator = (*ResourceManager)(nil)
 
-// appPath refuses all but an id, which needs no escaping. Hadoop would read a number that is too large as an error of
-// its own.
-func appPath(id string) (string, error) {
+// parseAppID refuses a number that is too large, which Hadoop would read as an error of its own.
+func parseAppID(id string) (ipc.AppID, error) {
 	parts := strings.Split(id, "_")
 	if len(parts) == 3 && parts[0] == "application" {
-		_, clusterErr := strconv.ParseUint(parts[1], 10, 63)
-		_, sequenceErr := strconv.ParseUint(parts[2], 10, 31)
+		cluster, clusterErr := strconv.ParseUint(parts[1], 10, 63)
+		sequence, sequenceErr := strconv.ParseUint(parts[2], 10, 31)
 		if clusterErr == nil && sequenceErr == nil {
-			return clusterPath + "apps/" + id, nil
+			return ipc.AppID{Cluster: cluster, Sequence: sequence}, nil
 		}
 	}
-	return "", fmt.Errorf("%.60q is not an application id", id)
+	return ipc.AppID{}, fmt.Errorf("%.60q is not an application id", id)
+}
+
+// appPath refuses all but an id, which needs no escaping.
+func appPath(id string) (string, error) {
+	if _, err := parseAppID(id); err != nil {
+		return "", err
+	}
+	return clusterPath + "apps/" + id, nil
 }
 
 // missing reports whether err is Hadoop's word that it has no such thing, and not some other server's.
@@ -78,7 +86,8 @@ func (rm *ResourceManager) KillApp(ctx context.Context, id string) error {
 	})
 }
 
-// MoveApp implements federation.Operator.
+// MoveApp implements federation.Operator. Before Hadoop 3.5 only the client port says why a move is refused, so the web
+// port is used only where nothing was sent to that one.
 func (rm *ResourceManager) MoveApp(ctx context.Context, id, queue string) error {
 	type appQueue struct {
 		XMLName xml.Name `xml:"appqueue"`
@@ -93,13 +102,35 @@ func (rm *ResourceManager) MoveApp(ctx context.Context, id, queue string) error 
 		if err != nil {
 			return err
 		}
+		overRPC := s.moveOverRPC(ctx, id, name)
+		if !errors.Is(overRPC, federation.ErrUnreachable) {
+			return overRPC
+		}
 		_, err = rest.Exchange[struct{}](ctx, s.web, http.MethodPut, path+"/queue", appQueue{Queue: name})
-		status, refused := errors.AsType[*rest.StatusError](err)
-		if refused && status.Thrown && strings.Contains(err.Error(), "gave no reason") {
-			return fmt.Errorf("the ResourceManager refused to move %s and gave no reason; a limit of %s may be in the way", id, queue)
+		if status, refused := errors.AsType[*rest.StatusError](err); refused && status.Thrown && status.Code >= http.StatusInternalServerError {
+			return fmt.Errorf("the move to %s was refused: %w; the client port, which may say more, was not used: %s", queue, err, overRPC.Error())
 		}
 		return err
 	})
+}
+
+// moveOverRPC fails as federation.ErrUnreachable if, and only if, the move was not sent. It reads the application first,
+// so that a port which hangs, turns the caller away or is another cluster's leaves nothing in doubt.
+func (s *session) moveOverRPC(ctx context.Context, id, queue string) error {
+	if options := s.connector.options; options.Basic.User != "" || options.TLS.CertFile != "" && !options.RequireKerberos && !s.Negotiates() {
+		return federation.Unreachable(errors.New("it does not take the web port's login"))
+	}
+	app, err := parseAppID(id)
+	if err != nil {
+		return err
+	}
+	client, err := askClientPort(ctx, s, s.user, func(client *ipc.Client, ctx context.Context) (*ipc.Client, error) {
+		return client, client.FindApp(ctx, app)
+	})
+	if err != nil {
+		return fault.Withheld(err)
+	}
+	return client.MoveApp(ctx, app, queue)
 }
 
 // leafName checks the target of a move, since Hadoop refuses a bad one without saying why. A plan's leaves may be

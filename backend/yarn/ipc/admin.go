@@ -6,7 +6,6 @@ import (
 	"fmt"
 
 	"yarndeck/backend/api"
-	"yarndeck/backend/yarn/internal/fault"
 )
 
 const adminProtocol = "org.apache.hadoop.yarn.server.api.ResourceManagerAdministrationProtocolPB"
@@ -21,18 +20,13 @@ func Refresh(ctx context.Context, server Server, refresh *api.Refresh) error {
 	return err
 }
 
-// Admin makes an admin call on a connection of its own. On a kept one that the server had dropped, a call that was
-// never received could not be told from one that was never answered.
+// Admin makes an admin call.
 func (s Server) Admin(ctx context.Context, method string, request []byte) (response []byte, err error) {
 	connection, err := s.connect(ctx, adminProtocol)
 	if err != nil {
 		return nil, err
 	}
-	defer connection.Close()
-	if err := ctx.Err(); err != nil {
-		return nil, fault.Unsent(s.Address, err)
-	}
-	return connection.call(ctx, method, request)
+	return connection.callOnce(ctx, method, request)
 }
 
 func refreshCall(refresh *api.Refresh) (method string, request message, err error) {

@@ -111,6 +111,16 @@ func (c *conn) call(ctx context.Context, method string, request message) (messag
 	return nil, fault.Unanswered(c.address, cmp.Or(ctx.Err(), err))
 }
 
+// callOnce makes a write on a new connection, and closes it. On a kept one that the server had dropped, a call that was
+// never received could not be told from one that was never answered.
+func (c *conn) callOnce(ctx context.Context, method string, request message) (message, error) {
+	defer c.Close()
+	if err := ctx.Err(); err != nil {
+		return nil, fault.Unsent(c.address, err)
+	}
+	return c.call(ctx, method, request)
+}
+
 func (c *conn) exchange(method string, request message) (message, error) {
 	const protocolVersion = 1
 	id := c.nextCall
@@ -128,7 +138,7 @@ func (c *conn) exchange(method string, request message) (message, error) {
 	return parseReply(frame, id)
 }
 
-// Client reads from a ResourceManager's client port. It keeps a connection between calls and is safe for concurrent use.
+// Client calls a ResourceManager's client port. It keeps a connection between reads and is safe for concurrent use.
 type Client struct {
 	server Server
 
