@@ -22,10 +22,7 @@ type policyChange struct {
 }
 
 func (s *Service) setPolicies(asked *api.SetPolicies) changeKind {
-	change := policyChange{service: s, words: []string{"policy", "import", "-"}}
-	if len(asked.Policies) == 1 {
-		change.words = append([]string{"policy", "set"}, routing.Flags(asked.Policies[0])...)
-	}
+	change := policyChange{service: s, words: append([]string{"policy", "set"}, routing.Flags(asked.Policies...)...)}
 	for _, policy := range asked.Policies {
 		change.edits = append(change.edits, func(book *api.PolicyBook, members []routing.Member) (*api.PolicyDelta, *api.RoutingShift) {
 			return routing.Plan(book, members, policy)
@@ -97,7 +94,7 @@ func (c policyChange) step(router *federation.Survey, edit policyEdit, members [
 	store := c.service.options.Policies
 	send := func(ctx context.Context) error { return store.DeletePolicy(ctx, delta.Queue) }
 	if delta.After != nil {
-		s.outcome.Message = api.CleanText(delta.After.Manager + " " + routing.FormatWeights(delta.After.RouterWeights))
+		s.outcome.Message = routing.Summary(delta.After)
 		send = func(ctx context.Context) error { return store.SavePolicy(ctx, delta.After) }
 	}
 	s.sends = append(s.sends, send)

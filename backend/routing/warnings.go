@@ -22,7 +22,7 @@ func (p *planner) warnOfEdit(edit, after *api.Policy) {
 			p.warn("%s: %s ignores AMRM weights and alpha; only %s uses them", after.Queue, m.name, weightedManager)
 		}
 	case len(edit.AmrmWeights) == 0 && splitDiffers && !sameWeights(after.RouterWeights, p.present.GetRouterWeights()):
-		p.warn("%s keeps its AMRM weights, %s, so its containers are split as before", after.Queue, FormatWeights(after.AmrmWeights))
+		p.warn("%s keeps its AMRM weights, %s, so its containers are split as before", after.Queue, roughWeights(after.AmrmWeights))
 	}
 }
 

@@ -92,21 +92,75 @@ func FormatWeights(weights map[string]float32) string {
 // FormatNumber writes a weight or alpha with the fewest digits that keep its value.
 func FormatNumber(n float32) string { return strconv.FormatFloat(float64(n), 'f', -1, 32) }
 
-// Flags lists the arguments that follow "policy set", the queue first, for what the policy says.
-func Flags(policy *api.Policy) []string {
-	words := []string{policy.Queue}
-	if len(policy.RouterWeights) > 0 {
-		words = append(words, "--router-weights", FormatWeights(policy.RouterWeights))
+// roughWeights is FormatWeights for people: to three significant digits.
+func roughWeights(weights map[string]float32) string {
+	rounded := make(map[string]float32, len(weights))
+	for id, weight := range weights {
+		near, _ := strconv.ParseFloat(strconv.FormatFloat(float64(weight), 'g', 3, 32), 32) // it reads all that it writes
+		rounded[id] = float32(near)
 	}
-	if len(policy.AmrmWeights) > 0 {
-		words = append(words, "--amrm-weights", FormatWeights(policy.AmrmWeights))
+	return FormatWeights(rounded)
+}
+
+// Summary is a policy's manager and router weights, for people.
+func Summary(policy *api.Policy) string {
+	return api.CleanText(policy.Manager + " " + roughWeights(policy.RouterWeights))
+}
+
+// plainest gives weights that need many digits as the small whole numbers that scale to just the same, if there are any.
+func plainest(weights map[string]float32) map[string]float32 {
+	const largestUnit = 20
+	if roughWeights(weights) == FormatWeights(weights) {
+		return weights
 	}
-	if policy.HeadroomAlpha != nil {
-		words = append(words, "--alpha", FormatNumber(*policy.HeadroomAlpha))
+	least := math.Inf(1)
+	for _, weight := range weights {
+		if weight < 0 || !finite(weight) {
+			return weights
+		} else if weight > 0 {
+			least = min(least, float64(weight))
+		}
 	}
-	if policy.Manager != "" {
-		words = append(words, "--manager", policy.Manager)
+	scaled := normalise(weights)
+	for unit := 1.0; unit <= largestUnit; unit++ {
+		whole := make(map[string]float32, len(weights))
+		for id, weight := range weights {
+			whole[id] = float32(math.Round(float64(weight) / least * unit))
+		}
+		if maps.Equal(normalise(whole), scaled) {
+			return whole
+		}
 	}
+	return weights
+}
+
+// Flags lists the arguments that follow "policy set", the queues first, for what the policies say. A flag is given once
+// if it is the same for all, and otherwise once for each, empty where a policy leaves it out.
+func Flags(policies ...*api.Policy) (words []string) {
+	for _, policy := range policies {
+		words = append(words, policy.GetQueue())
+	}
+	add := func(flag string, valueOf func(*api.Policy) string) {
+		values := make([]string, len(policies))
+		for i, policy := range policies {
+			values[i] = valueOf(policy)
+		}
+		if distinct := slices.Compact(slices.Clone(values)); len(distinct) == 1 {
+			values = slices.DeleteFunc(distinct, func(value string) bool { return value == "" })
+		}
+		for _, value := range values {
+			words = append(words, flag, value)
+		}
+	}
+	add("--router-weights", func(p *api.Policy) string { return FormatWeights(plainest(p.RouterWeights)) })
+	add("--amrm-weights", func(p *api.Policy) string { return FormatWeights(plainest(p.AmrmWeights)) })
+	add("--alpha", func(p *api.Policy) string {
+		if p.HeadroomAlpha == nil {
+			return ""
+		}
+		return FormatNumber(*p.HeadroomAlpha)
+	})
+	add("--manager", (*api.Policy).GetManager)
 	return words
 }
 

@@ -91,6 +91,19 @@ func TestPolicies(t *testing.T) {
 	s.run(1, pair+"policy export elt").onlySays("did you mean etl?")
 }
 
+func TestSeveralPoliciesHaveACommandThatDoesTheSame(t *testing.T) {
+	s := newShell(t)
+	const command = "policy set etl ml --router-weights east:1,west:2 --router-weights west:1 --alpha '' --alpha 0.5 --manager WeightedLocality"
+	s.run(0, pair+strings.Replace(command, "east:1,west:2", "east:0.33333334,west:0.6666667", 1)+" --dry-run").
+		prints(command, "etl: WeightedLocality east:0.333,west:0.667")
+	s.run(0, pair+command+" -y -o json").outcomes("router=applied router=applied")
+	s.run(0, pair+"policy -o csv").prints("0.33333334", "0.6666667", "0.5")
+	s.run(0, pair+"policy set etl --router-weights east:1 --router-weights east:1,west:2 -y -o json").outcomes("router=unchanged")
+	s.run(0, pair+"policy set a east --router-weights east:1 --dry-run").prints("planned a: Weighted", "planned east: Weighted")
+	s.run(2, pair+"policy set a b c --alpha 0 --alpha 1 -y").onlySays("once for all, or 3 times")
+	s.run(2, pair+"policy set a a --alpha 0 -y").onlySays("given twice")
+}
+
 func TestRouteThatTheRouterWouldRefuse(t *testing.T) {
 	s := newShell(t)
 	s.write("gone.yaml", scenario("", "state: SC_DECOMMISSIONED")+"routing: {etl: {west: 1}}\n")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -13,22 +14,67 @@ import (
 	"yarndeck/backend/routing"
 )
 
-// policyFlags describe an edit of one queue's policy.
-type policyFlags struct{ routerWeights, amrmWeights, alpha, manager string }
+// policyFlags describe an edit of each queue's policy.
+type policyFlags struct{ routerWeights, amrmWeights, alpha, manager perQueue }
+
+// perQueue is a flag that is given once for all queues, or once for each. With one queue the last value counts.
+type perQueue []string
+
+func (p *perQueue) String() string { return strings.Join(*p, "") }
+func (*perQueue) Type() string     { return "string" }
+
+func (p *perQueue) Set(value string) error {
+	*p = append(*p, value)
+	return nil
+}
+
+func (p *perQueue) at(i, queues int) string {
+	if len(*p) == queues {
+		return (*p)[i]
+	} else if len(*p) > 0 {
+		return (*p)[len(*p)-1]
+	}
+	return ""
+}
 
 func declarePolicyFlags(inv *invocation, cmd *cobra.Command) *policyFlags {
 	f, flags := &policyFlags{}, cmd.Flags()
-	flags.StringVar(&f.routerWeights, "router-weights", "", "the `WEIGHTS` that choose an application's home, such as east:70,west:30; they are scaled to add up to 1")
-	flags.StringVar(&f.amrmWeights, "amrm-weights", "", "the `WEIGHTS` that spread its containers; a new policy takes the router weights")
-	flags.StringVar(&f.alpha, "alpha", "", "how far free room outweighs the AMRM weights: a `NUMBER` from 0 to 1")
-	flags.StringVar(&f.manager, "manager", "", "the policy manager's `NAME`: "+strings.Join(routing.SavableManagers(), ", "))
+	flags.Var(&f.routerWeights, "router-weights", "the `WEIGHTS` that choose an application's home, such as east:70,west:30; they are scaled to add up to 1")
+	flags.Var(&f.amrmWeights, "amrm-weights", "the `WEIGHTS` that spread its containers; a new policy takes the router weights")
+	flags.Var(&f.alpha, "alpha", "how far free room outweighs the AMRM weights: a `NUMBER` from 0 to 1")
+	flags.Var(&f.manager, "manager", "the policy manager's `NAME`: "+strings.Join(routing.SavableManagers(), ", "))
 	inv.offer(cmd, "manager", routing.SavableManagers)
 	return f
 }
 
+// edits has an edit for each queue, which is nil where no flag is given.
+func (f *policyFlags) edits(queues []string) (edits []*api.Policy, err error) {
+	count := len(queues)
+	for _, values := range []perQueue{f.routerWeights, f.amrmWeights, f.alpha, f.manager} {
+		if count > 1 && len(values) > 1 && len(values) != count {
+			return nil, usagef("there are %d queues: give each flag once for all, or %[1]d times", count)
+		}
+	}
+	edits, seen := make([]*api.Policy, count), map[string]bool{}
+	for i, queue := range queues {
+		if seen[queue] {
+			return nil, usagef("the queue %q is given twice", queue)
+		}
+		seen[queue] = true
+		typed := typedPolicy{f.routerWeights.at(i, count), f.amrmWeights.at(i, count), f.alpha.at(i, count), f.manager.at(i, count)}
+		if edits[i], err = typed.edit(queue); err != nil {
+			return nil, err
+		}
+	}
+	return edits, nil
+}
+
+// typedPolicy is what the flags say of one queue.
+type typedPolicy struct{ routerWeights, amrmWeights, alpha, manager string }
+
 // edit is nil when no flag is given. Whether its numbers make sense is for the backend to say.
-func (f *policyFlags) edit(queue string) (edit *api.Policy, err error) {
-	if *f == (policyFlags{}) {
+func (f typedPolicy) edit(queue string) (edit *api.Policy, err error) {
+	if f == (typedPolicy{}) {
 		return nil, nil
 	}
 	edit = &api.Policy{Queue: queue, Manager: f.manager}
@@ -65,21 +111,23 @@ func setPolicies(edits ...*api.Policy) *api.Change {
 
 func setPolicyCommand(inv *invocation) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "set QUEUE",
+		Use:   "set QUEUE...",
 		Short: "Set how a queue's applications are routed",
 		Long: "QUEUE is spelt exactly as applications spell it, or is * for every queue without a policy. What the flags leave out is kept. " +
-			"The manager defaults to the present one if that uses the weights, and else to WeightedLocality.",
+			"The manager defaults to the present one if that uses the weights, and else to WeightedLocality. " +
+			"With several queues, give a flag once for all of them, or once for each in their order, with '' for none.",
 		Example: `yarndeck --demo policy set root.adhoc --router-weights east:70,west:30
-yarndeck --demo policy set root.prod.etl --alpha 0.5 --dry-run`,
-		Args: arguments(1, 1, "a queue"),
+yarndeck --demo policy set root.prod.etl --alpha 0.5 --dry-run
+yarndeck --demo policy set root.adhoc root.ml --router-weights east:1 --router-weights west:1`,
+		Args: arguments(1, unlimited, "a queue"),
 	}
 	flags := declarePolicyFlags(inv, cmd)
 	return changeCommand(inv, cmd, func(_ context.Context, args []string) (*api.Change, error) {
-		edit, err := flags.edit(args[0])
-		if edit == nil && err == nil {
+		edits, err := flags.edits(args)
+		if slices.Contains(edits, nil) {
 			return nil, usagef("policy set needs --router-weights, --amrm-weights, --alpha or --manager")
 		}
-		return setPolicies(edit), err
+		return setPolicies(edits...), err
 	})
 }
 

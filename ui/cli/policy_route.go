@@ -26,12 +26,12 @@ yarndeck --demo policy route root.prod.etl --router-weights east:1,west:3`,
 	flags := declarePolicyFlags(inv, cmd)
 	annotateColumns(cmd, api.RouteTable())
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		edit, err := flags.edit(args[0])
+		edits, err := flags.edits(args)
 		if err != nil {
 			return err
 		}
 		return inv.withBackend(cmd.Context(), func(client api.DeckClient) error {
-			shift, err := client.TryRouting(cmd.Context(), &api.RouteRequest{Queue: args[0], Edit: edit})
+			shift, err := client.TryRouting(cmd.Context(), &api.RouteRequest{Queue: args[0], Edit: edits[0]})
 			if err != nil {
 				return err
 			}

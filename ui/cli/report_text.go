@@ -141,7 +141,8 @@ func (t *reportText) lead(group outcomeGroup, nameWidth int) string {
 // outcomeMessage names the outcome's subject, unless its message does.
 func outcomeMessage(outcome *api.Outcome) string {
 	message := outcome.Message
-	if !strings.Contains(message, outcome.Subject) {
+	isSubject := func(word string) bool { return strings.Trim(word, `"',;:.()`) == outcome.Subject }
+	if outcome.Subject != "" && !slices.ContainsFunc(strings.Fields(message), isSubject) {
 		message = outcome.Subject + ": " + message
 	}
 	if outcome.GetVerified() && outcome.Result == api.Result_RESULT_APPLIED {
