@@ -17,30 +17,47 @@ import (
 	"yarndeck/backend/fairshare"
 )
 
-// offline is what the commands on an allocation file share: the site that reads it, and the cluster if a flag names one.
+// offline is what the commands on an allocation file share: the site that reads it, and the cluster if one is meant.
 type offline struct {
 	inv  *invocation
 	site allocfile.Site
+	// needsCluster says that the command cannot be answered from its flags alone.
+	needsCluster bool
 	// trees holds the queues of each Fair sub-cluster that answered.
 	trees   [][]*api.Queue
 	sources []*api.Source
 }
 
-// offlineCommand makes cmd run on the file that is its argument. It contacts a cluster only if a flag names one.
+// live reports whether a cluster is to be read: the one that a flag names or, where the command makes no sense without
+// one, that of the current context.
+func (o *offline) live() (bool, error) {
+	flags := &o.inv.flags
+	if named := flags.namesCluster(); named || flags.served || !o.needsCluster && len(flags.subClusters) == 0 {
+		return named, nil
+	}
+	settings, err := o.inv.settings()
+	return settings.Current != "", err
+}
+
+// offlineCommand makes cmd run on the file that is its argument.
 func offlineCommand(o *offline, cmd *cobra.Command, run func(ctx context.Context, file string) error) *cobra.Command {
 	cmd.Args = arguments(1, 1, "an allocation file, or - for standard input")
 	cmd.Flags().Var((*commaList)(&o.site.ResourceTypes), "resource-types",
 		"the `TYPES` besides memory and vcores that the file may name, as in yarn.resource-types; a target adds its own")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx, flags := cmd.Context(), &o.inv.flags
-		if flags.namesCluster() {
-			if err := o.inv.withBackend(ctx, func(client api.DeckClient) error { return o.readCluster(ctx, client) }); err != nil {
-				return err
-			}
-		} else if len(flags.subClusters) > 0 {
-			return usagef("-s needs a target flag, such as --rm or --demo")
+		live, err := o.live()
+		switch {
+		case err != nil:
+		case live:
+			err = o.inv.withBackend(ctx, func(client api.DeckClient) error { return o.readCluster(ctx, client) })
+		case len(flags.subClusters) > 0:
+			err = usagef("-s needs a target flag, such as --rm or --demo, or a current context")
 		}
-		err := run(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		err = run(ctx, args[0])
 		unread := o.inv.reportSources(o.sources)
 		if err != nil {
 			return err

@@ -72,6 +72,25 @@ func TestSharesOfALiveCluster(t *testing.T) {
 	s.run(1, "--scenario none.yaml shares sound.xml -o json").says("east: ", "west: ")
 }
 
+func TestTheCurrentContextIsReadOnlyWhereAClusterIsNeeded(t *testing.T) {
+	s := newShell(t)
+	s.write("sound.xml", soundFile)
+	connect, connections := s.env.Connect, 0
+	s.env.Settings = func() (api.Settings, error) { return api.Settings{Current: "prod"}, nil }
+	s.env.Connect = func(ctx context.Context, target api.Target) (api.DeckClient, io.Closer, error) {
+		connections++
+		target.Scenario, target.ScenarioName = s.files["pair.yaml"].Data, "pair.yaml"
+		return connect(ctx, target)
+	}
+	s.run(0, "shares sound.xml -s east -o json").prints(`"sub_cluster":"east"`).rows(3)
+	s.run(0, "shares sound.xml").prints("east root.prod drf 3 24 GiB 12", "west root.prod drf 3 24 GiB 12")
+	s.run(0, "lint sound.xml -s east")
+	s.run(0, "shares sound.xml --memory 4g --vcores 8 -o json").rows(3)
+	if s.run(0, "lint sound.xml"); connections != 3 {
+		t.Errorf("%d commands connected, want the first 3", connections)
+	}
+}
+
 func TestPlace(t *testing.T) {
 	s := newOfflineShell(t)
 	s.write("rules.xml", `<allocations>

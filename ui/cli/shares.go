@@ -27,14 +27,17 @@ func sharesCommand(inv *invocation) *cobra.Command {
 		Use:   "shares FILE",
 		Short: "Compute the shares that an allocation file gives",
 		Long: "The steady share divides the cluster among all queues, and the fair share among the active ones. " +
-			"With a target, the size and the active queues default to those of each Fair sub-cluster; without, no queue is active.",
+			"With a target, the size and the active queues default to those of each Fair sub-cluster; without, no queue is active. " +
+			"The current context is the target when -s is given, or the size is not.",
 		Example: `yarndeck shares fair-scheduler.xml --memory 4t --vcores 1024 --active prod.etl,adhoc
 yarndeck --rm rm1 shares new.xml --against fair-scheduler.xml`,
 		PreRunE: func(*cobra.Command, []string) error {
-			if !inv.flags.namesCluster() && (run.size.memoryMB == nil || run.size.vcores == nil) {
-				return usagef("shares needs --memory and --vcores, or a target flag such as --rm")
+			run.needsCluster = run.size.memoryMB == nil || run.size.vcores == nil
+			live, err := run.live()
+			if err == nil && !live && run.needsCluster {
+				return usagef("shares needs --memory and --vcores, a target flag such as --rm, or a current context")
 			}
-			return nil
+			return err
 		},
 	}
 	run.size.declare(cmd, "cluster")
@@ -55,7 +58,11 @@ func (r *sharesRun) print(ctx context.Context, name string) error {
 			return err
 		}
 	}
-	live, trees := r.inv.flags.namesCluster(), r.trees
+	live, err := r.live()
+	if err != nil {
+		return err
+	}
+	trees := r.trees
 	if !live {
 		trees = [][]*api.Queue{nil}
 	} else if len(trees) == 0 {
