@@ -112,7 +112,7 @@ func (a assignLabels) arguments() []string {
 	return words
 }
 
-func (a assignLabels) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, against objections) {
+func (a assignLabels) plan(_ context.Context, surveys []*federation.Survey) (steps []*step, _ objections) {
 	clusters := make([]labels.Cluster, len(surveys))
 	for i, survey := range surveys {
 		clusters[i] = labelCluster(survey)
@@ -123,13 +123,10 @@ func (a assignLabels) plan(_ context.Context, surveys []*federation.Survey) (ste
 			steps = append(steps, labelStep(survey, a.edit(clusters[i], here)))
 		}
 	}
-	if a.othersDone {
+	if a.othersDone || len(unknown) == 0 {
 		return steps, objections{}
 	}
-	if against = notFound(unknown...); len(unknown) > 0 {
-		against.violations = append(against.violations, a.unknownLabels(surveys, located)...)
-	}
-	return steps, against
+	return steps, notFound(append(unknown, a.unknownLabels(surveys, located)...)...)
 }
 
 func (a assignLabels) edit(cluster labels.Cluster, assignments []*api.Assignment) labels.Edit {

@@ -40,19 +40,23 @@ func (r resizeNode) arguments() []string {
 func (r resizeNode) plan(_ context.Context, surveys []*federation.Survey) ([]*step, objections) {
 	var holder *federation.Survey
 	var found *api.Node
-	var matches, known []string
+	var matches, idle, known []string
 	for _, survey := range surveys {
 		for _, node := range survey.Nodes {
 			// A host may have left records of earlier NodeManagers on other ports.
-			if node.Id == r.Node || strings.HasPrefix(node.Id, r.Node+":") && node.InService() {
+			if onHost := strings.HasPrefix(node.Id, r.Node+":"); node.Id == r.Node || onHost && node.InService() {
 				holder, found, matches = survey, node, append(matches, node.Id+" on "+survey.ID)
+			} else if onHost {
+				idle = append(idle, node.Id+" on "+survey.ID+" is "+node.State)
 			}
 			known = append(known, node.Id, node.Id[:max(0, strings.LastIndexByte(node.Id, ':'))])
 		}
 	}
 	switch {
+	case found == nil && len(idle) > 0:
+		return nil, forbidding(violation("not-running", "%s, and only a running node can be resized", api.Enumerate(idle)))
 	case found == nil:
-		return nil, notFound(violation("unknown-node", "no running node is called %q%s", r.Node, api.DidYouMean(r.Node, known)))
+		return nil, notFound(violation("unknown-node", "no node is called %q%s", r.Node, api.DidYouMean(r.Node, known)))
 	case len(matches) > 1:
 		return nil, forbidding(violation("unknown-node", "%s could be %s: give the port, or -s", r.Node, api.Enumerate(matches)))
 	}
@@ -70,7 +74,7 @@ func (r resizeNode) plan(_ context.Context, surveys []*federation.Survey) ([]*st
 func resizeStep(member *federation.Member, node *api.Node, size *api.Resource) *step {
 	s := newStep(member, api.Result_RESULT_PLANNED, fmt.Sprintf("from %s to %s", api.Amount(node.Total), api.Amount(size))).about(node.Id)
 	if node.State != api.NodeRunning || node.Total.KnownVcores() == nil {
-		s.refuse("not-running", "%s is %s, and only a running node can be resized", node.Id, node.State)
+		return s.refuse("not-running", "%s is %s, and only a running node can be resized", node.Id, node.State)
 	}
 	if min(size.MemoryMb, size.Vcores) < 0 || max(size.MemoryMb, size.Vcores) > math.MaxInt32 {
 		s.refuse("size", "a node's megabytes and vcores are each from 0 to %d", math.MaxInt32)

@@ -229,7 +229,7 @@ func (p *plan) report() *api.Report {
 	slices.SortStableFunc(p.steps, func(a, b *step) int { return api.CompareNatural(a.outcome.SubCluster, b.outcome.SubCluster) })
 	report := &api.Report{
 		TimeMs: time.Now().UnixMilli(), Actor: p.actor, Command: p.request.command, Change: p.request.change,
-		Violations: slices.Clone(p.violations), Warnings: slices.Clone(p.warnings), Addresses: map[string]string{},
+		Violations: slices.Clone(p.violations), Warnings: slices.Concat(p.request.warnings, p.warnings), Addresses: map[string]string{},
 	}
 	for _, member := range p.targets {
 		if address := member.GivenAddress(); address != "" {

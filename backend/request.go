@@ -26,6 +26,8 @@ type request struct {
 	retried []*api.Outcome
 	// addresses are those of the entry that a retry or an undo follows.
 	addresses map[string]string
+	// warnings say how what was left unsaid has been taken.
+	warnings []string
 }
 
 func (s *Service) resolve(ctx context.Context, change *api.Change, caller *Caller, trail func() *store.Trail) (*request, error) {
@@ -80,7 +82,14 @@ func (s *Service) resolveRetry(ctx context.Context, change *api.Change, caller *
 
 func (s *Service) resolveUndo(ctx context.Context, change *api.Change, caller *Caller, trail func() *store.Trail) (*request, error) {
 	actor := s.actor(caller)
-	entry, err := s.entryFor(ctx, trail(), change.GetUndo(), "undo", func(entry *api.Report) bool { return entry.Actor == actor && entry.Undoable })
+	unnamed := change.GetUndo().Id == 0
+	var passed []string
+	entry, err := s.entryFor(ctx, trail(), change.GetUndo(), "undo", func(entry *api.Report) bool {
+		if entry.Actor == actor && !entry.Undoable {
+			passed = append(passed, entryName(entry))
+		}
+		return entry.Actor == actor && entry.Undoable
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -95,10 +104,35 @@ func (s *Service) resolveUndo(ctx context.Context, change *api.Change, caller *C
 	if len(done) == 0 {
 		return nil, fmt.Errorf("change %d (%s) applied nothing that can be undone", entry.Id, entry.Command)
 	}
-	return &request{
+	inverse := &request{
 		change: change, command: commandLine([]string{"undo", strconv.FormatUint(entry.Id, 10)}, change), kind: s.inverseOf(done),
 		subClusters: subClustersOf(done), partial: change.Partial, addresses: entry.Addresses,
-	}, nil
+	}
+	if unnamed {
+		inverse.warnings = explainChoice(entry, passed)
+	}
+	return inverse, nil
+}
+
+// explainChoice says which entry an undo without an id is for, and names the caller's later ones.
+func explainChoice(entry *api.Report, passed []string) []string {
+	lines := []string{"this reverses change " + entryName(entry) + ", your latest that can be undone"}
+	if len(passed) > 0 {
+		lines = append(lines, "passed over, with nothing that can be undone: your later "+api.Plural(len(passed), "change ", "changes ")+api.Enumerate(passed))
+	}
+	if undone := entry.Change.GetUndo(); undone != nil {
+		lines = append(lines, fmt.Sprintf("change %d is itself an undo, so this makes change %d again; to go further back, give an id from audit", entry.Id, undone.Id))
+	}
+	return lines
+}
+
+// entryName cuts the command, which may name every host in a file.
+func entryName(entry *api.Report) string {
+	command := fmt.Sprintf("%.80s", entry.Command)
+	if command != entry.Command {
+		command += "..."
+	}
+	return fmt.Sprintf("%d (%s)", entry.Id, command)
 }
 
 // entryFor finds the audit entry that a follow-up means, and writes its id into the follow-up.

@@ -41,3 +41,42 @@ func TestRefreshWithOneBrokenAndOneFrozen(t *testing.T) {
 	s.expect(s.change(0, "retry", partial.id()), "north applied!")
 	s.change(0, "labels", "remove", "late", "--all")
 }
+
+func TestChangesBesideAFrozenSubCluster(t *testing.T) {
+	s := hadoopSubject(t)
+	app := s.spareApp()
+	if err := hadoop.Freeze("west"); err != nil {
+		t.Fatal(err)
+	}
+	defer func() {
+		if err := hadoop.Thaw("west"); err != nil {
+			t.Error(err)
+		}
+	}()
+	if got := s.change(1, "labels", "set", "127.2.0.1=gpu", "--timeout", "2s"); len(got.Violations) != 1 || got.Violations[0].Rule != "unreachable" {
+		t.Errorf("a label that only west has: %+v", got)
+	}
+
+	refused := s.run("apps", "kill", app.ID, "--yes", "--timeout", "2s")
+	offered := []string{"apps", "kill", app.ID, "-s", "east", "--yes"}
+	if refused.exit != 1 || !strings.Contains(refused.stderr, " "+strings.Join(offered, " ")+"\n") {
+		t.Errorf("got %+v", refused)
+	}
+	s.expect(document[report](s, 0, offered...), "east applied!")
+}
+
+func TestRefusedMoveGivesHadoopsReason(t *testing.T) {
+	s := hadoopSubject(t)
+	move := []string{"apps", "move", list[appRow](s, "apps", "-s", "west", "--queue", "root.ml")[0].ID, "root.prod.etl"}
+	if got := document[report](s, 0, append(move, "--dry-run")...); len(got.Warnings) != 1 || !strings.Contains(got.Warnings[0], "root.prod.etl cannot use label gpu") {
+		t.Errorf("got %+v", got)
+	}
+	if got := s.expect(s.change(1, move...), "west refused"); !strings.Contains(got.Outcomes[0].Message, "gpu") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestResizeOfAnUnhealthyHostGivesItsState(t *testing.T) {
+	s := hadoopSubject(t)
+	s.expectViolation(s.change(1, "nodes", "resize", "127.1.0.5", "--memory", "4g"), "not-running 127.1.0.5:8041 on east is UNHEALTHY")
+}

@@ -63,6 +63,15 @@ func TestChangeWithASilentSubCluster(t *testing.T) {
 	s.run(1, "--scenario none.yaml refresh queues -y -o json").outcomes("east=unreachable west=unreachable")
 }
 
+func TestARefusalForSilenceOffersTheCommandWithoutIt(t *testing.T) {
+	s := newShell(t)
+	const half = "--scenario half.yaml "
+	s.run(1, half+"nodes resize east2 --vcores 4 -y").says("To go on where there was an answer:", "nodes resize east2 --vcores 4 -s east --yes")
+	s.run(0, half+"nodes resize east2 --vcores 4 -s east --yes")
+	s.run(1, half+"labels set east2=gpu west2=gpu --dry-run").says("labels set east2=gpu west2=gpu --partial --dry-run")
+	s.run(3, half+"labels set east2=gpu west2=gpu --partial --dry-run")
+}
+
 func TestSkippedMembersDoNotCount(t *testing.T) {
 	s := newShell(t)
 	s.write("lost.yaml", scenario("", "state: SC_LOST"))
