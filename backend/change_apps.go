@@ -8,6 +8,7 @@ import (
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
+	"yarndeck/backend/labels"
 )
 
 // mostLookups limits the ids that are asked for one by one, because they are not among the unfinished applications.
@@ -178,7 +179,7 @@ func (m moveApp) on(survey *federation.Survey) func(*api.App) *step {
 // labelsBarred lists the labels that an application names or holds containers in, and that a Capacity queue may not use.
 // The scheduler goes by those that it has ever asked for, which no API tells.
 func labelsBarred(app *api.App, queue *api.Queue) []string {
-	if queue.Scheduler != api.Scheduler_SCHEDULER_CAPACITY || slices.Contains(queue.Labels, "*") {
+	if queue.Scheduler != api.Scheduler_SCHEDULER_CAPACITY {
 		return nil
 	}
 	used := []string{app.Label}
@@ -188,7 +189,7 @@ func labelsBarred(app *api.App, queue *api.Queue) []string {
 		}
 	}
 	slices.Sort(used)
-	return slices.DeleteFunc(slices.Compact(used), func(label string) bool { return label == "" || slices.Contains(queue.Labels, label) })
+	return slices.DeleteFunc(slices.Compact(used), func(label string) bool { return label == "" || labels.HasAccess(queue, label) })
 }
 
 // leafNamed checks a move's target beforehand, since a ResourceManager refuses a bad one without a word.
