@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
 	"runtime/debug"
 	"sync"
 	"syscall"
@@ -45,9 +44,9 @@ func run() int {
 		CreateFile:    createNew,
 		Connect: func(ctx context.Context, named api.Target) (api.DeckClient, io.Closer, error) {
 			if named.Live {
-				keepHeapTight(50)
+				setHeapRoom(dashboardHeapRoom)
 			} else {
-				putOffCollecting()
+				setHeapRoom(commandHeapRoom)
 			}
 			return target.Connector(os.Getenv)(ctx, named)
 		},
@@ -55,26 +54,24 @@ func run() int {
 		Doctor:   target.Doctor(os.Getenv),
 		Tour:     target.OpenTour,
 		Share: func(named api.Target, allowWrites bool) (cli.Host, error) {
-			keepHeapTight(15)
+			setHeapRoom(serverHeapRoom)
 			return target.Share(named, allowWrites, os.Getenv)
 		},
 		Version: version(),
 	})
 }
 
-// keepHeapTight is for a process that stays open, most of whose heap is long-lived: snapshots and screen buffers. The
-// collector's usual room to spare would double it, to save time that such a process has plenty of.
-func keepHeapTight(sparePercent int) {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(sparePercent)
-	}
-}
+// How far the heap may grow between collections, in percent. Most of a process that stays open is long-lived, snapshots
+// and screen buffers, and it has time to spare. A command keeps most of what it allocates until it ends a moment later.
+const (
+	serverHeapRoom    = 15
+	dashboardHeapRoom = 50
+	commandHeapRoom   = 400
+)
 
-// putOffCollecting lets a command's heap reach 16 MB before its first collection, which most commands then never need.
-func putOffCollecting() {
+func setHeapRoom(percent int) {
 	if os.Getenv("GOGC") == "" {
-		usual := debug.SetGCPercent(400)
-		runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+		debug.SetGCPercent(percent)
 	}
 }
 

@@ -113,6 +113,9 @@ func (c *cluster) take(arrivals []run) {
 		c.submit(next)
 	}
 	c.tree.Update(c.now.stamp.UnixMilli())
+	if c.spec.generated && c.ticks == 0 && c.hasRoomForAll() {
+		c.deal()
+	}
 	for placed := len(c.apps) > 0; placed; {
 		placed = c.heartbeats()
 	}

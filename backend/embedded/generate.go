@@ -36,6 +36,7 @@ func Generate(size string) (*Scenario, error) {
 		spec := &clusterSpec{
 			id: fmt.Sprintf("sc%0*d", len(strconv.Itoa(all.clusters)), i+1), state: api.MemberRunning,
 			labelMode: api.LabelMode_LABEL_MODE_CENTRALIZED, condition: api.Condition_CONDITION_WELL, allocations: files[own.queues],
+			generated: true,
 		}
 		generateNodes(spec, own.nodes, random)
 		s.clusters = append(s.clusters, spec)

@@ -54,16 +54,53 @@ func (c *cluster) launch(batch []placement) {
 		owners[i] = c.scheduled[batch[i].App]
 	}
 	for i, p := range batch {
-		a := owners[i]
-		if p.Master {
-			a.master = p.node
-			a.done, a.headStart = a.done+int64(a.headStart*float64(a.work)), 0
-			continue
+		c.start(owners[i], p)
+	}
+}
+
+func (c *cluster) start(a *app, p placement) {
+	if p.Master {
+		a.master = p.node
+		a.done, a.headStart = a.done+int64(a.headStart*float64(a.work)), 0
+		return
+	}
+	until := math.MaxInt
+	if a.work > 0 {
+		until = c.ticks + shortestTask + c.random.IntN(longestTask-shortestTask+1)
+	}
+	a.tasks = append(a.tasks, task{node: p.node, until: until})
+}
+
+// hasRoomForAll reports whether all that the applications want would leave a fifth of the running nodes free.
+func (c *cluster) hasRoomForAll() bool {
+	var spare size
+	for i := range c.nodes {
+		if n := &c.nodes[i]; n.state == api.NodeRunning {
+			spare = spare.plus(n.size.times(4))
 		}
-		until := math.MaxInt
-		if a.work > 0 {
-			until = c.ticks + shortestTask + c.random.IntN(longestTask-shortestTask+1)
+	}
+	for _, a := range c.apps {
+		spare = spare.minus(masterSize().plus(a.container.times(a.containers)).times(5))
+	}
+	return spare.memory > 0 && spare.vcores > 0
+}
+
+// deal serves one application after another from the nodes in turn, and leaves to the heartbeats what meets a full node.
+// Where all will be served anyway, it spares keeping them in the scheduler's order, which grows faster than their number.
+func (c *cluster) deal() {
+	turn := 0
+	for _, a := range c.apps {
+		for a.master == nil || len(a.tasks) < a.containers {
+			n := &c.nodes[turn%len(c.nodes)]
+			if turn++; n.state != api.NodeRunning {
+				continue
+			}
+			grant, given := a.live.AssignOutOfTurn(n.size.minus(n.used).resource())
+			if !given {
+				break
+			}
+			n.hold(size{grant.MemoryMb, grant.Vcores}, 1)
+			c.start(a, placement{grant, n})
 		}
-		a.tasks = append(a.tasks, task{node: p.node, until: until})
 	}
 }

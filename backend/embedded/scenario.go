@@ -46,6 +46,8 @@ type clusterSpec struct {
 	nodes       []nodeSpec
 	allocations allocations
 	bookings    []booking
+	// generated is set where only the totals were asked for, so that it does not matter which node holds what at first.
+	generated bool
 }
 
 // allocations is an allocation file and what it says.

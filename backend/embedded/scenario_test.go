@@ -2,11 +2,13 @@ package embedded
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
+	"google.golang.org/protobuf/proto"
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/federation"
@@ -142,4 +144,26 @@ workload: [{names: [n], user: u, on: a, reservation: r}, {names: [m], user: v, q
 		w.run(opened, 2)
 		w.checkSums(opened)
 	})
+}
+
+func TestDealingGivesEachApplicationWhatHeartbeatsWould(t *testing.T) {
+	for _, size := range []string{"1,400,40,200", "3,90,30,600", "2,2000,4,10", "1,5,30,400"} {
+		rows := func(dealt bool) (apps []*api.App, nodes []*api.Node) {
+			scenario := must(Generate(size))
+			for _, spec := range scenario.clusters {
+				spec.generated = dealt
+			}
+			first := must(Open(scenario, Options{Now: func() time.Time { return time.UnixMilli(firstStartMs) }})).members[0]
+			return must(first.Apps(t.Context(), federation.UnfinishedApps)), must(first.Nodes(t.Context()))
+		}
+		got, nodes := rows(true)
+		if want, _ := rows(false); !slices.EqualFunc(got, want, func(a, b *api.App) bool { return proto.Equal(a, b) }) {
+			t.Errorf("%s: the applications differ", size)
+		}
+		for _, node := range nodes {
+			if node.Used.GetMemoryMb() > node.Total.GetMemoryMb() || node.Used.GetVcores() > node.Total.GetVcores() {
+				t.Errorf("%s: %v is overfull", size, node)
+			}
+		}
+	}
 }

@@ -38,6 +38,29 @@ func (t *Tree) Assign(free *api.Resource) (Grant, bool) {
 	if a == nil {
 		return Grant{}, false
 	}
+	return a.take(), true
+}
+
+// AssignOutOfTurn books the application's next container if it fits a node's free resources, within the same limits as
+// Assign. It is fair only while there is room for all that every application wants, and much cheaper.
+func (a *App) AssignOutOfTurn(free *api.Resource) (Grant, bool) {
+	room := a.tree.types.vector(free)
+	for q := a.queue; q != nil; q = q.parent {
+		headroom := q.headroom()
+		room.cut(&headroom)
+	}
+	if a.needsMaster && a.queue.limitsMasters() {
+		masterRoom := a.tree.masterRoom(a.queue)
+		room.cut(&masterRoom)
+	}
+	if !a.wantsContainer() || !a.nextContainer().fits(&room) {
+		return Grant{}, false
+	}
+	a.tree.staleLines = true
+	return a.take(), true
+}
+
+func (a *App) take() Grant {
 	size, master := *a.nextContainer(), a.needsMaster
 	if master {
 		a.needsMaster = false
@@ -55,7 +78,7 @@ func (t *Tree) Assign(free *api.Resource) (Grant, bool) {
 		a.reviseDemand()
 	}
 	a.requeue()
-	return Grant{App: a, Master: master, MemoryMb: size[memory], Vcores: size[vcores]}, true
+	return Grant{App: a, Master: master, MemoryMb: size[memory], Vcores: size[vcores]}
 }
 
 func (a *App) nextContainer() *vector {
@@ -99,12 +122,11 @@ func (t *Tree) offer(q *Queue, room vector) *App {
 	var masterRoom vector
 	measured := false
 	overMasterLimit := func(a *App) bool {
-		if !a.needsMaster || q.settings.MaxMasterShare == NoMasterLimit {
+		if !a.needsMaster || !q.limitsMasters() {
 			return false
 		}
 		if !measured {
-			masterRoom, measured = t.masterLimit(q), true
-			masterRoom.add(&q.masterUsed, -1)
+			masterRoom, measured = t.masterRoom(q), true
 		}
 		return !a.master.fits(&masterRoom)
 	}
@@ -159,6 +181,14 @@ func (q *Queue) freed() {
 			return
 		}
 	}
+}
+
+func (q *Queue) limitsMasters() bool { return q.settings.MaxMasterShare != NoMasterLimit }
+
+func (t *Tree) masterRoom(q *Queue) vector {
+	room := t.masterLimit(q)
+	room.add(&q.masterUsed, -1)
+	return room
 }
 
 func (t *Tree) masterLimit(q *Queue) vector {

@@ -3,7 +3,9 @@
 package bench
 
 import (
+	"context"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +15,7 @@ import (
 	"time"
 
 	"yarndeck/backend/federation"
+	"yarndeck/backend/yarn/ipc"
 	"yarndeck/test/lab"
 	"yarndeck/test/terminal"
 )
@@ -36,11 +39,46 @@ func BenchmarkLabBig(b *testing.B) {
 	for i, s := range sites {
 		other := sites[1-i]
 		check(b, other.lab.Freeze(other.member))
-		b.Run(s.scheduler+"/nodes", func(b *testing.B) { s.race(b, match{"nodes", "node -list -all", "127.10.19.250"}, 20, 5) })
+		b.Run(s.scheduler+"/nodes", func(b *testing.B) {
+			s.race(b, match{"nodes", "node -list -all", "127.10.19.250"}, 150, 15)
+			b.ReportMetric(s.nodesAnsweredMs(b), "answer-ms")
+		})
 		b.Run(s.scheduler+"/screen", s.firstScreen)
 		check(b, other.lab.Thaw(other.member))
 	}
 	b.Run("overview", func(b *testing.B) { overviewCost(b, sites) })
+}
+
+// firstByte notes when a connection first has something to read.
+type firstByte struct {
+	net.Conn
+	at *time.Time
+}
+
+func (c firstByte) Read(p []byte) (int, error) {
+	n, err := c.Conn.Read(p)
+	if c.at.IsZero() {
+		*c.at = time.Now()
+	}
+	return n, err
+}
+
+// nodesAnsweredMs is how long the ResourceManager takes to begin its list of nodes, which no client can shorten.
+func (s site) nodesAnsweredMs(b *testing.B) float64 {
+	var times []time.Duration
+	for range 45 {
+		var answered time.Time
+		client := ipc.NewClient(ipc.Server{Address: s.lab.ClientAddress(s.member), User: "bench", Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := new(net.Dialer).DialContext(ctx, network, address)
+			return firstByte{conn, &answered}, err
+		}})
+		asked := time.Now()
+		_, err := client.Nodes(b.Context())
+		client.Close()
+		check(b, err)
+		times = append(times, answered.Sub(asked))
+	}
+	return percentileMs(times, 50)
 }
 
 // firstScreen times the overview's two stages, the cluster's figures and then the queue tree, beside the one of "yarn top".

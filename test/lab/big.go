@@ -28,6 +28,9 @@ func (l *Lab) JavaLine(member string, args ...string) ([]string, error) {
 	return append([]string{"java"}, strings.Fields(string(line))...), err
 }
 
+// ClientAddress is a member's client port.
+func (l *Lab) ClientAddress(member string) string { return "127.0.0.1:" + l.port(member, 32) }
+
 // Pid is the process id of a running member.
 func (l *Lab) Pid(member string) (int, error) {
 	text, err := os.ReadFile(filepath.Join(l.dir, member, "pid"))
