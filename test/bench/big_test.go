@@ -40,7 +40,8 @@ func BenchmarkLabBig(b *testing.B) {
 		other := sites[1-i]
 		check(b, other.lab.Freeze(other.member))
 		b.Run(s.scheduler+"/nodes", func(b *testing.B) {
-			s.race(b, match{"nodes", "node -list -all", "127.10.19.250"}, 150, 15)
+			// The turns last about a minute, since the nodes report in a burst once in that time.
+			s.race(b, match{"nodes", "node -list -all", "127.10.19.250"}, 150, 45)
 			b.ReportMetric(s.nodesAnsweredMs(b), "answer-ms")
 		})
 		b.Run(s.scheduler+"/screen", s.firstScreen)

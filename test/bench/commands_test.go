@@ -33,16 +33,18 @@ func sitesOf(b *testing.B, fair, capacity *lab.Lab) []site {
 	}
 }
 
-// releasedBinary builds this machine's release archive, and unpacks it.
+// releasedBinary builds this machine's release archive, and installs it as the manual says.
 func releasedBinary(b *testing.B) string {
 	dir, platform := b.TempDir(), runtime.GOOS+"_"+runtime.GOARCH
 	unpacked := filepath.Join(dir, "yarndeck_bench_"+platform)
-	for _, line := range [][]string{{"../../.ci/release", "bench", dir, platform}, {"tar", "-xzf", unpacked + ".tar.gz", "-C", dir}} {
+	for _, line := range [][]string{
+		{"../../.ci/release", "bench", dir, platform}, {"tar", "-xzf", unpacked + ".tar.gz", "-C", dir}, {"install", unpacked + "/yarndeck", dir},
+	} {
 		if output, err := exec.Command(line[0], line[1:]...).CombinedOutput(); err != nil {
 			b.Fatalf("%v: %v\n%s", line, err, output)
 		}
 	}
-	return filepath.Join(unpacked, "yarndeck")
+	return filepath.Join(dir, "yarndeck")
 }
 
 func check(b *testing.B, err error) {
@@ -91,8 +93,8 @@ func (s site) peakMB(b *testing.B, line []string, shows string) float64 {
 type match struct{ ours, peers, shows string }
 
 // race reports medians. The programs take turns, so that both meet the same noise, once the ResourceManager is warm.
-func (s site) race(b *testing.B, m match, warmUps, runsPerTurn int) {
-	const turns = 3
+func (s site) race(b *testing.B, m match, warmUps, turns int) {
+	const runsPerTurn = 15
 	ours, peers := s.yarndeck(m.ours), s.hadoop(b, m.peers)
 	for range warmUps {
 		s.timed(b, ours)
@@ -130,12 +132,12 @@ func BenchmarkLabCommands(b *testing.B) {
 			{"queues", "queue -list all", "etl"},
 			{"refresh queues --yes", "rmadmin -refreshQueues", ""},
 		} {
-			b.Run(s.scheduler+"/"+strings.Fields(m.ours)[0], func(b *testing.B) { s.race(b, m, 50, 15) })
+			b.Run(s.scheduler+"/"+strings.Fields(m.ours)[0], func(b *testing.B) { s.race(b, m, 50, 3) })
 		}
 	}
 	plain := sites[0]
 	plain.binary = scaleBinary(b)
-	b.Run("plain/nodes", func(b *testing.B) { plain.race(b, match{"nodes", "node -list -all", ".0.4:8041"}, 50, 15) })
+	b.Run("plain/nodes", func(b *testing.B) { plain.race(b, match{"nodes", "node -list -all", ".0.4:8041"}, 50, 3) })
 }
 
 // BenchmarkLabKerberos does so on an HA pair without nodes, with a ticket cache, TLS and RPC privacy.
@@ -146,6 +148,6 @@ func BenchmarkLabKerberos(b *testing.B) {
 		environ = append(environ, name+"="+value)
 	}
 	s := site{l.Lab, "east", "fair", releasedBinary(b), []string{"--conf", l.Conf("east"), "--ca-file", l.File("ca.pem")}, environ}
-	b.Run("nodes", func(b *testing.B) { s.race(b, match{"nodes", "node -list -all", ""}, 150, 15) })
-	b.Run("refresh", func(b *testing.B) { s.race(b, match{"refresh queues --yes", "rmadmin -refreshQueues", ""}, 150, 15) })
+	b.Run("nodes", func(b *testing.B) { s.race(b, match{"nodes", "node -list -all", ""}, 150, 3) })
+	b.Run("refresh", func(b *testing.B) { s.race(b, match{"refresh queues --yes", "rmadmin -refreshQueues", ""}, 150, 3) })
 }
