@@ -160,5 +160,5 @@ func (m member) testOutlineOfLabelledWork(t *testing.T) {
 			check(t, m.KillApp(patient(t), app.Id))
 		}
 	}
-	lab.Await(t, outlines(lab.Version() > "3.3")) // older metrics do not cover all partitions
+	lab.Await(t, outlines(true))
 }
