@@ -154,7 +154,10 @@ func (a *auditLog) catchUp() error {
 		if err != nil {
 			return err
 		}
-		entries[len(fresh)+at] = take(cmp.Or(entry, proto.CloneOf(known[at])))
+		if entry == nil {
+			entry = proto.CloneOf(known[at])
+		}
+		entries[len(fresh)+at] = take(entry)
 	}
 	a.entries, a.intents = entries[:min(len(entries), a.most)], intents
 	a.edition++

@@ -105,12 +105,7 @@ func (d *doctor) checkMembers(ctx context.Context, all *federation.Federation, i
 	if err != nil {
 		return d.record("discovery", "", err, "check that the Router or ZooKeeper runs at that address, or name each ResourceManager with --rm")
 	}
-	steps := make([][]*api.Check, len(members))
-	var probing federation.Crew
-	for i, member := range members {
-		probing.Go(func() { steps[i] = checkMember(ctx, member, len(ids) > 0) })
-	}
-	probing.Wait()
+	steps := federation.FanOut(members, func(member *federation.Member) []*api.Check { return checkMember(ctx, member, len(ids) > 0) })
 	names := federation.IDs(members)
 	slices.SortFunc(names, api.CompareNatural)
 	_ = d.record("discovery", api.Count(len(members), "sub-cluster")+": "+api.Enumerate(names), nil, "")

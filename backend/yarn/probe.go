@@ -77,14 +77,11 @@ func (rm *ResourceManager) Probe(ctx context.Context) []Step {
 }
 
 func (rm *ResourceManager) probeAll(ctx context.Context, peers []*Port) []*probe {
-	probes := make([]*probe, len(peers))
-	var walking federation.Crew
-	for i, peer := range peers {
-		probes[i] = &probe{session: rm.newSession(peer)}
-		walking.Go(func() { probes[i].walk(ctx) })
-	}
-	walking.Wait()
-	return probes
+	return federation.FanOut(peers, func(peer *Port) *probe {
+		p := &probe{session: rm.newSession(peer)}
+		p.walk(ctx)
+		return p
+	})
 }
 
 const roleStep = "HA role"

@@ -46,6 +46,9 @@ type Error struct{ Problem, Fix string }
 
 func (e *Error) Error() string { return e.Problem + "; " + e.Fix }
 
+// Remedy implements federation.LoginFailure.
+func (e *Error) Remedy() string { return e.Fix }
+
 // maxFileBytes limits a keytab, a ticket cache, a PEM file or a part of krb5.conf.
 const maxFileBytes = 16 << 20
 

@@ -116,14 +116,12 @@ func (f *Federation) queueNames(ctx context.Context) []string {
 	ctx, cancel := briefly(ctx)
 	defer cancel()
 	listings, _ := f.Members(ctx) // the book's gap already says that some may be missing
-	trees := make([][]*api.Queue, len(listings))
-	var asking federation.Crew
-	for i, listing := range listings {
+	trees := federation.FanOut(listings, func(listing federation.Listing) (tree []*api.Queue) {
 		if listing.State == api.MemberRunning {
-			asking.Go(func() { trees[i], _ = listing.SubCluster.Queues(ctx) })
+			tree, _ = listing.SubCluster.Queues(ctx)
 		}
-	}
-	asking.Wait()
+		return tree
+	})
 	names := map[string]bool{routing.AnyQueue: true, "default": true, "root.default": true}
 	for _, queue := range slices.Concat(trees...) {
 		names[queue.Path], names[strings.TrimPrefix(queue.Path, "root.")], names[queue.Name] = true, true, true

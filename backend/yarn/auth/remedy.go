@@ -1,4 +1,0 @@
-package auth
-
-// Remedy implements federation.LoginFailure.
-func (e *Error) Remedy() string { return e.Fix }
