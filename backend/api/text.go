@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -136,51 +135,6 @@ func Plural(n int, one, many string) string {
 	}
 	return many
 }
-
-// CompareNatural orders text with each run of digits taken as a number, so that node2 comes before node10.
-func CompareNatural(a, b string) int {
-	i := 0 // ids share most of their text, which is skipped up to the number in which they part
-	for i < min(len(a), len(b)) && a[i] == b[i] {
-		i++
-	}
-	for i > 0 && isDigit(a[i-1]) {
-		i--
-	}
-	j := i
-	for i < len(a) && j < len(b) {
-		if !isDigit(a[i]) || !isDigit(b[j]) {
-			if a[i] != b[j] {
-				return cmp.Compare(a[i], b[j])
-			}
-			i, j = i+1, j+1
-			continue
-		}
-		var x, y string
-		x, i = digitRun(a, i)
-		y, j = digitRun(b, j)
-		if len(x) != len(y) {
-			return cmp.Compare(len(x), len(y))
-		}
-		if x != y {
-			return strings.Compare(x, y)
-		}
-	}
-	return cmp.Or(cmp.Compare(len(a)-i, len(b)-j), strings.Compare(a, b))
-}
-
-// digitRun returns the digits from start on, without leading zeros, and where they end.
-func digitRun(text string, start int) (string, int) {
-	for start < len(text) && text[start] == '0' {
-		start++
-	}
-	end := start
-	for end < len(text) && isDigit(text[end]) {
-		end++
-	}
-	return text[start:end], end
-}
-
-func isDigit(b byte) bool { return '0' <= b && b <= '9' }
 
 // Enumerate writes names for a message: "a", "a and b", "a, b and c", and past six "a, b, c, d, e and 9 more".
 func Enumerate(names []string) string {

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"cmp"
 	"math"
 	"os/exec"
 	"slices"
@@ -9,8 +8,6 @@ import (
 	"testing"
 	"unicode"
 	"unicode/utf8"
-
-	"pgregory.net/rapid"
 )
 
 func FuzzCleanText(f *testing.F) {
@@ -56,26 +53,6 @@ func TestClosest(t *testing.T) {
 			t.Errorf("Closest(%q) = %q, want %q", typed, got, want)
 		}
 	}
-}
-
-func TestCompareNaturalIsATotalOrder(t *testing.T) {
-	want := []string{"n01", "n1", "n2", "n10", "n10:80", "n10:8041", "nb"}
-	got := slices.Clone(want)
-	slices.Reverse(got)
-	if slices.SortFunc(got, CompareNatural); !slices.Equal(got, want) {
-		t.Errorf("got %v", got)
-	}
-	name := rapid.StringMatching(`[a.019]{0,5}`)
-	rapid.Check(t, func(t *rapid.T) {
-		a, b, c := name.Draw(t, "a"), name.Draw(t, "b"), name.Draw(t, "c")
-		ab, bc := CompareNatural(a, b), CompareNatural(b, c)
-		if cmp.Compare(ab, 0) != -cmp.Compare(CompareNatural(b, a), 0) || (ab == 0) != (a == b) {
-			t.Fatal("not antisymmetric")
-		}
-		if ab < 0 && bc < 0 && CompareNatural(a, c) >= 0 {
-			t.Fatal("not transitive")
-		}
-	})
 }
 
 func TestShellWordsSurviveAShell(t *testing.T) {

@@ -227,6 +227,6 @@ func IDs(members []*Member) []string {
 
 func byID(members []*Member) []*Member {
 	sorted := slices.Clone(members)
-	stampAndSort(sorted, (*Member).ID)
+	api.SortNatural(sorted, (*Member).ID)
 	return sorted
 }

@@ -48,7 +48,7 @@ func newRouter(f *Federation, directory Directory) *Member {
 	m := &Member{federation: f, alias: RouterID, id: RouterID, named: true}
 	m.feeds = map[Need]*feed[part]{
 		NeedPolicies: partFeed(m, 5*time.Second, f.options.Policies.Policies, func(book *api.PolicyBook, _ string) part {
-			stampAndSort(book.Policies, (*api.Policy).GetQueue)
+			api.SortNatural(book.Policies, (*api.Policy).GetQueue)
 			return func(s *Survey) { s.Policies = book }
 		}),
 		NeedPulse: newFeed(pace{shortest: 5 * time.Second, longest: 10 * time.Second}, func(ctx context.Context) (part, error) {

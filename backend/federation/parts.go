@@ -2,7 +2,6 @@ package federation
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"yarndeck/backend/api"
@@ -16,13 +15,13 @@ func (m *Member) openFeeds(finishQueues func([]*api.Queue)) {
 	apps := func(which AppSet) *feed[part] {
 		read := func(ctx context.Context) ([]*api.App, error) { return cluster.Apps(ctx, which) }
 		return partFeed(m, 3*time.Second, read, func(apps []*api.App, id string) part {
-			stampAndSort(apps, func(app *api.App) string { app.SubCluster = id; return app.Id })
+			api.SortNatural(apps, func(app *api.App) string { app.SubCluster = id; return app.Id })
 			return func(s *Survey) { s.Apps = apps }
 		})
 	}
 	nodes := func(read func(context.Context) ([]*api.Node, error)) *feed[part] {
 		return partFeed(m, 3*time.Second, read, func(nodes []*api.Node, id string) part {
-			stampAndSort(nodes, func(node *api.Node) string { node.SubCluster = id; return node.Id })
+			api.SortNatural(nodes, func(node *api.Node) string { node.SubCluster = id; return node.Id })
 			return func(s *Survey) { s.Nodes = nodes }
 		})
 	}
@@ -52,9 +51,9 @@ func (m *Member) openFeeds(finishQueues func([]*api.Queue)) {
 			return func(s *Survey) { s.Allocations = file }
 		}),
 		NeedPlans: partFeed(m, 5*time.Second, cluster.Plans, func(plans []*api.ReservationPlan, id string) part {
-			stampAndSort(plans, func(plan *api.ReservationPlan) string {
+			api.SortNatural(plans, func(plan *api.ReservationPlan) string {
 				plan.SubCluster = id
-				stampAndSort(plan.Reservations, func(r *api.Reservation) string { r.SubCluster = id; return r.Id })
+				api.SortNatural(plan.Reservations, func(r *api.Reservation) string { r.SubCluster = id; return r.Id })
 				return plan.Queue
 			})
 			return func(s *Survey) { s.Plans = plans }
@@ -115,20 +114,4 @@ func partFeed[T any](m *Member, every time.Duration, read func(context.Context) 
 		}
 		return finish(data, m.ID()), nil
 	})
-}
-
-// stampAndSort orders rows by the key that stamp returns. Stamp is called once for each row.
-func stampAndSort[R api.Row](rows []R, stamp func(R) string) {
-	type keyed struct {
-		key string
-		row R
-	}
-	pairs := make([]keyed, len(rows))
-	for i, row := range rows {
-		pairs[i] = keyed{stamp(row), row}
-	}
-	slices.SortFunc(pairs, func(a, b keyed) int { return api.CompareNatural(a.key, b.key) })
-	for i, pair := range pairs {
-		rows[i] = pair.row
-	}
 }
