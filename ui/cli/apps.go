@@ -33,9 +33,9 @@ yarndeck --demo apps --state failed,killed -o csv`,
 			Reveal: func(row *api.App, column string) bool {
 				return column == "final_status" && row.State == api.AppFinished && row.FinalStatus != "SUCCEEDED"
 			},
-			Restyle: toneByWord[*api.App]("state", map[string]output.Tone{
+			Tones: map[string]output.Tones{"state": {
 				api.AppRunning: output.Good, api.AppAccepted: output.Warning, api.AppFailed: output.Bad, api.AppKilled: output.Bad,
-			}),
+			}},
 		},
 	})
 	cmd.Flags().Var((*commaList)(&scope.States), "state", "only these `STATES`, with commas between; ALL is every state")

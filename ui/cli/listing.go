@@ -238,13 +238,3 @@ func constantColumn[R api.Row](field api.Value) api.Column[R] {
 func column[R api.Row](name string, valueType api.Type, get func(R) api.Value) api.Column[R] {
 	return api.Column[R]{Name: name, Type: valueType, Get: get}
 }
-
-// toneByWord colours one column by the word in it.
-func toneByWord[R api.Row](column string, tones map[string]output.Tone) func(R, string, output.Cell) output.Cell {
-	return func(_ R, name string, cell output.Cell) output.Cell {
-		if name == column {
-			cell.Tone = tones[cell.Text]
-		}
-		return cell
-	}
-}

@@ -22,9 +22,9 @@ yarndeck --demo nodes -s east --filter 'label=gpu used>16g' --sort -used`,
 		layout: output.Layout[*api.Node]{
 			Cut:   []string{"health_report"},
 			Spare: []string{"containers", output.Vcores, "health_report", "total", "used"},
-			Restyle: toneByWord[*api.Node]("state", map[string]output.Tone{
+			Tones: map[string]output.Tones{"state": {
 				api.NodeRunning: output.Good, api.NodeDecommissioning: output.Warning, api.NodeUnhealthy: output.Bad, api.NodeLost: output.Bad,
-			}),
+			}},
 		},
 	})
 	cmd.AddCommand(drainingCommand(inv), resizeNodeCommand(inv))

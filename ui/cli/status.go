@@ -24,9 +24,9 @@ yarndeck --rm east=rm1:8088 --rm west=rm2:8088 status -o json`,
 			Reveal: func(row *api.Status, column string) bool {
 				return column == "state" && row.State != "" && row.State != api.MemberRunning
 			},
-			Restyle: toneByWord[*api.Status]("health", map[string]output.Tone{
+			Tones: map[string]output.Tones{"health": {
 				"healthy": output.Good, "degraded": output.Warning, "stale": output.Warning, "unreachable": output.Bad,
-			}),
+			}},
 		},
 	})
 }

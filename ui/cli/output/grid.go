@@ -23,31 +23,37 @@ const (
 type strip struct {
 	column, title        string
 	right, loose, vcores bool
-	// texts and tones stay nil while every cell is empty.
-	texts []string
-	tones []Tone
+	// runs stays nil while every cell is empty.
+	runs []run
 	// applies is set once a cell holds more than NotApplicable.
 	applies bool
 	widest  int
 }
 
+// run is a cell that repeats from one row down to the next run.
+type run struct {
+	text string
+	from int32
+	tone Tone
+}
+
+// set gives the cell of a row and of those below it. Rows are set from the top down.
 func (s *strip) set(row, rows int, text string, tone Tone) {
-	if text == "" {
-		return
-	}
-	if s.texts == nil {
-		s.texts, s.tones = make([]string, rows), make([]Tone, rows)
-	}
 	if text == api.UnknownText || text == NotApplicable {
 		tone = Faint
 	}
-	if s.tones[row] = tone; row > 0 && text == s.texts[row-1] {
-		s.texts[row] = text // already cleaned and measured
+	if s.runs == nil {
+		if text == "" {
+			return
+		}
+		s.runs = make([]run, 0, rows-row)
+	} else if above := s.runs[len(s.runs)-1]; text == above.text && tone == above.tone {
 		return
 	}
-	s.texts[row] = api.CleanText(text)
-	s.applies = s.applies || text != NotApplicable
-	s.widest = max(s.widest, cellWidth(s.texts[row]))
+	text = api.CleanText(text)
+	s.runs = append(s.runs, run{text, int32(row), tone})
+	s.applies = s.applies || text != "" && text != NotApplicable
+	s.widest = max(s.widest, cellWidth(text))
 }
 
 type grid struct {
@@ -127,31 +133,47 @@ func (g *grid) width(s *strip) int {
 }
 
 func (g *grid) write(out *bufio.Writer) {
-	widths := make([]int, len(g.strips))
-	for i, s := range g.strips {
-		widths[i] = g.width(s)
+	// cells holds the line that is next, each cell padded and with its gutter.
+	cells, widths := make([][]byte, len(g.strips)), make([]int, len(g.strips))
+	render := func(i int, text string, tone Tone) {
+		cells[i] = append(g.appendCell(cells[i][:0], text, tone, widths[i], g.strips[i].right), gutter...)
 	}
 	var line []byte
-	writeLine := func(cell func(*strip) (string, Tone)) {
+	writeLine := func() {
 		line = append(line[:0], g.indent...)
-		for i, s := range g.strips {
-			text, tone := cell(s)
-			line = append(g.appendCell(line, text, tone, widths[i], s.right), gutter...)
+		for _, cell := range cells {
+			line = append(line, cell...)
 		}
 		if line = bytes.TrimRight(line, " "); len(line) > 0 {
 			line = append(line, '\n')
 			_, _ = out.Write(line)
 		}
 	}
-	writeLine(func(s *strip) (string, Tone) { upper, _ := g.heading(s); return upper, Heading })
-	writeLine(func(s *strip) (string, Tone) { _, lower := g.heading(s); return lower, Heading })
-	for row := range g.rows {
-		writeLine(func(s *strip) (string, Tone) {
-			if s.texts[row] == "" && s != g.strips[len(g.strips)-1] {
-				return "-", Faint // keeps the eye, and awk, in the right column
+	for i, s := range g.strips {
+		upper, _ := g.heading(s)
+		widths[i] = g.width(s)
+		render(i, upper, Heading)
+	}
+	writeLine()
+	for i, s := range g.strips {
+		_, lower := g.heading(s)
+		render(i, lower, Heading)
+	}
+	writeLine()
+	for row := range int32(g.rows) {
+		for i, s := range g.strips {
+			var cell run
+			if len(s.runs) > 0 && s.runs[0].from == row {
+				cell, s.runs = s.runs[0], s.runs[1:]
+			} else if row > 0 {
+				continue
 			}
-			return s.texts[row], s.tones[row]
-		})
+			if cell.text == "" && i < len(g.strips)-1 {
+				cell = run{text: "-", tone: Faint} // keeps the eye, and awk, in the right column
+			}
+			render(i, cell.text, cell.tone)
+		}
+		writeLine()
 	}
 }
 

@@ -26,6 +26,9 @@ type Cell struct {
 	Tone   Tone
 }
 
+// Tones holds the tone of each word that has one.
+type Tones map[string]Tone
+
 // Layout is what one listing adds to the plain table. The zero Layout adds nothing. Columns are given by name.
 type Layout[R api.Row] struct {
 	// Cut lists the texts that may be shortened on a terminal. Lists always may.
@@ -34,6 +37,8 @@ type Layout[R api.Row] struct {
 	Spare []string
 	// Reveal reports whether a row needs a column that otherwise only a wide table has.
 	Reveal func(row R, column string) bool
+	// Tones colours the cells of a column by the word in them.
+	Tones map[string]Tones
 	// Restyle returns the cell to show in place of the plain one.
 	Restyle func(row R, column string, cell Cell) Cell
 }
@@ -91,12 +96,16 @@ func (t *Table[R]) strips(column api.Column[R]) []*strip {
 	}
 	vcores := &strip{column: column.Name, title: "VC", right: true, vcores: true}
 	others := &strip{column: column.Name, title: "OTHER", loose: true}
-	var above *api.Resource
+	var above api.Value
 	var plain Cell
+	tones := t.Layout.Tones[column.Name]
 	for i, row := range t.rows {
-		// Most nodes are the size of the one above.
-		if value := column.Get(row); above == nil || !sameAmounts(above, value.Resource) {
-			plain, above = plainCell(column.Type, value), value.Resource
+		// Most cells repeat the one above.
+		if value := column.Get(row); i == 0 || !sameScalar(&above, &value) {
+			plain, above = plainCell(column.Type, value), value
+			plain.Tone = tones[plain.Text]
+		} else if t.Layout.Restyle == nil {
+			continue
 		}
 		cell := plain
 		if t.Layout.Restyle != nil {
@@ -109,7 +118,13 @@ func (t *Table[R]) strips(column api.Column[R]) []*strip {
 	if !text.applies {
 		return nil
 	}
-	return slices.DeleteFunc([]*strip{text, vcores, others}, func(s *strip) bool { return s.texts == nil })
+	return slices.DeleteFunc([]*strip{text, vcores, others}, func(s *strip) bool { return s.runs == nil })
+}
+
+// sameScalar is false for lists and records that have items.
+func sameScalar(a, b *api.Value) bool {
+	return a.Type == b.Type && a.Text == b.Text && a.Integer == b.Integer && a.Decimal == b.Decimal &&
+		len(a.Items)+len(b.Items) == 0 && sameAmounts(a.Resource, b.Resource)
 }
 
 func sameAmounts(a, b *api.Resource) bool {
