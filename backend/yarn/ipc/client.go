@@ -101,14 +101,17 @@ func (c *conn) current(login *auth.Login) bool {
 	return err == nil && principal == c.security.Principal()
 }
 
-// call returns the response. After an error the connection is of no further use.
-func (c *conn) call(ctx context.Context, method string, request message) (message, error) {
+// call returns what take makes of the reply. After an error the connection is of no further use.
+func call[T any](ctx context.Context, c *conn, method string, request message, take func(*reply) (T, error)) (response T, err error) {
 	defer c.interruptOn(ctx)()
-	response, err := c.exchange(method, request)
+	reply, err := c.exchange(method, request)
+	if err == nil {
+		response, err = take(reply)
+	}
 	if _, refused := errors.AsType[*RemoteError](err); err == nil || refused {
 		return response, err
 	}
-	return nil, fault.Unanswered(c.address, cmp.Or(ctx.Err(), err))
+	return response, fault.Unanswered(c.address, cmp.Or(ctx.Err(), err))
 }
 
 // callOnce makes a write on a new connection, and closes it. On a kept one that the server had dropped, a call that was
@@ -118,10 +121,10 @@ func (c *conn) callOnce(ctx context.Context, method string, request message) (me
 	if err := ctx.Err(); err != nil {
 		return nil, fault.Unsent(c.address, err)
 	}
-	return c.call(ctx, method, request)
+	return call(ctx, c, method, request, (*reply).whole)
 }
 
-func (c *conn) exchange(method string, request message) (message, error) {
+func (c *conn) exchange(method string, request message) (*reply, error) {
 	const protocolVersion = 1
 	id := c.nextCall
 	c.nextCall++
@@ -131,11 +134,7 @@ func (c *conn) exchange(method string, request message) (message, error) {
 	if err := c.send(packets); err != nil {
 		return nil, err
 	}
-	frame, err := readFrame(c, MaxFrameBytes)
-	if err != nil {
-		return nil, err
-	}
-	return parseReply(frame, id)
+	return openReply(c, MaxFrameBytes, id)
 }
 
 // Client calls a ResourceManager's client port. It keeps a connection between reads and is safe for concurrent use.
@@ -161,19 +160,24 @@ func (c *Client) Close() {
 }
 
 // read makes a call that is safe to repeat, and repeats it when the server has dropped the kept connection.
-func (c *Client) read(ctx context.Context, method string, request message) (message, error) {
+func read[T any](ctx context.Context, c *Client, method string, request message, take func(*reply) (T, error)) (none T, err error) {
+	use := func(connection *conn) (T, error) {
+		response, err := call(ctx, connection, method, request, take)
+		c.release(connection, err == nil)
+		return response, err
+	}
 	if kept := c.take(); kept != nil && !kept.current(c.server.Kerberos.Login) {
 		kept.Close()
 	} else if kept != nil {
-		if response, err := c.use(ctx, kept, method, request); !fault.Silent(err) || ctx.Err() != nil {
+		if response, err := use(kept); !fault.Silent(err) || ctx.Err() != nil {
 			return response, err
 		}
 	}
 	fresh, err := c.server.connect(ctx, clientProtocol)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	return c.use(ctx, fresh, method, request)
+	return use(fresh)
 }
 
 func (c *Client) take() *conn {
@@ -184,14 +188,12 @@ func (c *Client) take() *conn {
 	return kept
 }
 
-func (c *Client) use(ctx context.Context, connection *conn, method string, request message) (message, error) {
-	response, err := connection.call(ctx, method, request)
+func (c *Client) release(connection *conn, sound bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if err == nil && !c.closed && c.idle == nil {
+	if sound && !c.closed && c.idle == nil {
 		c.idle = connection
 	} else {
 		connection.Close()
 	}
-	return response, err
 }

@@ -1,10 +1,7 @@
 package ipc
 
 import (
-	"bytes"
 	"encoding/binary"
-	"fmt"
-	"io"
 	"strings"
 
 	"google.golang.org/protobuf/encoding/protowire"
@@ -48,68 +45,7 @@ func appendFrame(out []byte, parts ...message) []byte {
 	return out
 }
 
-// readFrame allocates for a long frame as its bytes arrive, so that a false length costs little.
-func readFrame(source io.Reader, limit uint32) ([]byte, error) {
-	var prefix [4]byte
-	if _, err := io.ReadFull(source, prefix[:]); err != nil {
-		return nil, err
-	}
-	size := binary.BigEndian.Uint32(prefix[:])
-	if size > limit {
-		return nil, tooLong(source, limit)
-	}
-	const onTrust = 4 << 20
-	frame := bytes.NewBuffer(make([]byte, 0, min(size, onTrust)+bytes.MinRead))
-	_, err := io.CopyN(frame, source, int64(size))
-	return frame.Bytes(), err
-}
-
-// tooLong tells a real reply from another protocol's greeting, whose first bytes also read as a huge length. A reply goes
-// on with the length of its header, and then the tag of the call's id.
-func tooLong(source io.Reader, limit uint32) error {
-	const callIDTag = 1 << 3
-	var next [2]byte
-	if _, err := io.ReadFull(source, next[:]); err != nil || next[1] != callIDTag {
-		return errMalformed
-	}
-	return fmt.Errorf("its reply is over the limit of %d MiB", limit>>20)
-}
-
 func requestHeader(clientID []byte, callID, retries int32) message {
 	const protobufEngine, finalPacket = 2, 0
 	return message{}.varint(1, protobufEngine).varint(2, finalPacket).signed(3, callID).bytes(4, clientID).signed(5, retries)
-}
-
-// parseReply returns the response to a call, or the server's refusal as a *RemoteError.
-func parseReply(frame []byte, callID int32) (message, error) {
-	header, n := protowire.ConsumeBytes(frame)
-	if n < 0 {
-		return nil, errMalformed
-	}
-	var answered, status uint64
-	var refusal RemoteError
-	err := message(header).each(func(f field) error {
-		switch f.number {
-		case 1:
-			answered = f.value
-		case 2:
-			status = f.value
-		case 4:
-			refusal.class = string(f.data)
-		case 5:
-			refusal.trace = string(f.data)
-		}
-		return nil
-	})
-	switch {
-	case err != nil:
-		return nil, err
-	case status != 0: // before the id, because a refusal of the whole connection has one of its own
-		return nil, &refusal
-	}
-	response, n := protowire.ConsumeBytes(frame[n:])
-	if n < 0 || uint32(answered) != uint32(callID) {
-		return nil, errMalformed
-	}
-	return response, nil
 }

@@ -138,11 +138,7 @@ func FuzzReply(f *testing.F) {
 		f.Add(reply)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		frame, err := readFrame(bytes.NewReader(data), MaxFrameBytes)
-		if err != nil {
-			frame = data
-		}
-		response, err := parseReply(frame, 0)
+		response, err := takeFrom(bytes.NewReader(data), MaxFrameBytes, (*reply).whole)
 		if err != nil {
 			if line := err.Error(); line == "" || line != api.CleanText(line) {
 				t.Errorf("got %q", line)

@@ -25,14 +25,13 @@ func TestAReplyPastTheLimitNamesIt(t *testing.T) {
 
 func TestAReplyIsReadUpToItsLimitAndNoFurther(t *testing.T) {
 	const limit = 1 << 20
-	packet := func(size uint32) *bytes.Reader {
-		return bytes.NewReader(append(binary.BigEndian.AppendUint32(nil, size), bytes.Repeat([]byte{8}, int(size))...))
-	}
-	if frame, err := readFrame(packet(limit), limit); err != nil || len(frame) != limit {
-		t.Errorf("got %d bytes, %v", len(frame), err)
+	const framing = 6 // the header, and two lengths
+	packet := func(size int) *bytes.Reader { return bytes.NewReader(replyWith(make(message, size-framing))) }
+	if response, err := takeFrom(packet(limit), limit, (*reply).whole); err != nil || len(response) != limit-framing {
+		t.Errorf("got %d bytes, %v", len(response), err)
 	}
 	source := packet(limit + 1)
-	if _, err := readFrame(source, limit); err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") || source.Len() < limit-8 {
+	if _, err := takeFrom(source, limit, (*reply).whole); err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") || source.Len() < limit-8 {
 		t.Errorf("got %v, with %d bytes unread", err, source.Len())
 	}
 }

@@ -13,11 +13,7 @@ import (
 
 // Nodes lists the nodes in every state. The reply does not have their versions. Nodes may share a Resource.
 func (c *Client) Nodes(ctx context.Context) ([]*api.Node, error) {
-	response, err := c.read(ctx, "getClusterNodes", nil)
-	if err != nil {
-		return nil, err
-	}
-	return parseList(response, newNodeParser().parse)
+	return read(ctx, c, "getClusterNodes", nil, listOf(newNodeParser().parse))
 }
 
 // AppReport is an application as the client port describes it: without its requests or its use of each partition, with
@@ -34,11 +30,7 @@ func (c *Client) Apps(ctx context.Context, states []string) ([]AppReport, error)
 	for _, state := range states {
 		request = request.varint(2, uint64(slices.Index(appStates(), state)))
 	}
-	response, err := c.read(ctx, "getApplications", request)
-	if err != nil {
-		return nil, err
-	}
-	return parseList(response, parseApp)
+	return read(ctx, c, "getApplications", request, listOf(parseApp))
 }
 
 // The words of each enumeration are at the indexes of their numbers.
@@ -63,13 +55,19 @@ func (f field) word(words []string) (string, error) {
 
 func (f field) text() string { return api.CleanText(string(f.data)) }
 
-func parseList[R any](response message, parse func(message) (R, error)) (rows []R, err error) {
-	err = response.eachOf(1, func(report message) error {
-		row, err := parse(report)
-		rows = append(rows, row)
-		return err
-	})
-	return rows, err
+// listOf gives all the rows of a reply, or none.
+func listOf[R any](parse func(message) (R, error)) func(*reply) ([]R, error) {
+	return func(r *reply) (rows []R, err error) {
+		err = r.eachRow(func(report message) error {
+			row, err := parse(report)
+			rows = append(rows, row)
+			return err
+		})
+		if err != nil {
+			return nil, err
+		}
+		return rows, nil
+	}
 }
 
 // nodeParser decodes once what thousands of nodes have in common.

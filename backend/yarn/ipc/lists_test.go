@@ -1,6 +1,7 @@
 package ipc
 
 import (
+	"bytes"
 	"os"
 	"slices"
 	"testing"
@@ -17,6 +18,10 @@ func recordedList(t testing.TB, method string) message {
 		t.Fatal(err)
 	}
 	return response
+}
+
+func parseList[R any](response message, parse func(message) (R, error)) ([]R, error) {
+	return takeFrom(bytes.NewReader(replyWith(response)), MaxFrameBytes, listOf(parse))
 }
 
 func TestRecordedLists(t *testing.T) {

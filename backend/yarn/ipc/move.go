@@ -14,7 +14,7 @@ func (id AppID) message() message { return message{}.varint(1, id.Sequence).vari
 
 // FindApp fails unless the port serves this caller, and knows the application.
 func (c *Client) FindApp(ctx context.Context, id AppID) error {
-	_, err := c.read(ctx, "getApplicationReport", message{}.bytes(1, id.message()))
+	_, err := read(ctx, c, "getApplicationReport", message{}.bytes(1, id.message()), (*reply).whole)
 	return err
 }
 

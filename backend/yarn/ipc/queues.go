@@ -30,7 +30,7 @@ type QueueReport struct {
 func (c *Client) Queues(ctx context.Context) (*QueueReport, error) {
 	const withApplications, withChildren, recursive = 2, 3, 4
 	request := message{}.text(1, "root").varint(withApplications, 0).varint(withChildren, 1).varint(recursive, 1)
-	response, err := c.read(ctx, "getQueueInfo", request)
+	response, err := read(ctx, c, "getQueueInfo", request, (*reply).whole)
 	if err != nil {
 		return nil, err
 	}
@@ -98,7 +98,7 @@ type Rights struct{ Submit, Administer bool }
 // QueueRights returns the caller's rights by queue. The keys are paths, except that the Fifo Scheduler and the Capacity
 // Scheduler of Hadoop 2 give names.
 func (c *Client) QueueRights(ctx context.Context) (map[string]Rights, error) {
-	response, err := c.read(ctx, "getQueueUserAcls", nil)
+	response, err := read(ctx, c, "getQueueUserAcls", nil, (*reply).whole)
 	if err != nil {
 		return nil, err
 	}

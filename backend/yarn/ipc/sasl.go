@@ -97,15 +97,15 @@ func appendSASL(out []byte, m message) []byte {
 }
 
 func (c *conn) readSASL(limit uint32) (saslMessage, error) {
-	frame, err := readFrame(c.Conn, limit)
+	reply, err := openReply(c.Conn, limit, saslCallID)
 	if err != nil {
 		return saslMessage{}, err
 	}
-	reply, err := parseReply(frame, saslCallID)
+	response, err := reply.whole()
 	if err != nil {
 		return saslMessage{}, err
 	}
-	return parseSASL(reply)
+	return parseSASL(response)
 }
 
 // step sends one message of the handshake and returns the reply's token.

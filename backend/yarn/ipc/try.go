@@ -22,7 +22,7 @@ func (s Server) try(ctx context.Context, protocol, method string, request messag
 		return "", err
 	}
 	defer connection.Close()
-	_, err = connection.call(ctx, method, request)
+	_, err = call(ctx, connection, method, request, (*reply).whole)
 	if refusal, ok := errors.AsType[*RemoteError](err); ok && refusal.Standby() {
 		err = nil
 	}
