@@ -47,6 +47,7 @@ linters:
           files: ["**/ui/cli/**", "!$test"]
           deny: [{pkg: yarndeck/, desc: "see the layers in docs/architecture.md"}]
           allow:
+            - yarndeck/internal/bounded
             - yarndeck/ui
             - yarndeck/theme
             - yarndeck/backend/api
@@ -61,6 +62,7 @@ linters:
           files: ["**/ui/sshd/**", "!$test"]
           deny: [{pkg: yarndeck/, desc: "see the layers in docs/architecture.md"}]
           allow:
+            - yarndeck/internal/bounded
             - yarndeck/backend/api
         api:
           list-mode: lax
@@ -105,6 +107,7 @@ linters:
           files: ["**/backend/embedded/**", "!$test"]
           deny: [{pkg: yarndeck/, desc: "see the layers in docs/architecture.md"}]
           allow:
+            - yarndeck/internal/bounded
             - yarndeck/backend/api
             - yarndeck/backend/federation
             - yarndeck/backend/store
@@ -121,6 +124,7 @@ linters:
           files: ["**/backend/yarn/**", "!$test"]
           deny: [{pkg: yarndeck/, desc: "see the layers in docs/architecture.md"}]
           allow:
+            - yarndeck/internal/bounded
             - yarndeck/backend/api
             - yarndeck/backend/federation
             - yarndeck/backend/yarn

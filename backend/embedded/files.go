@@ -2,8 +2,6 @@ package embedded
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -12,6 +10,7 @@ import (
 	"strings"
 
 	"yarndeck/backend/allocfile"
+	"yarndeck/internal/bounded"
 )
 
 // The files in a sub-cluster's folder, which are the user's to edit.
@@ -90,15 +89,6 @@ func (m *member) readFile(name string) (content []byte, err error) {
 	if err := m.provideFile(name); err != nil {
 		return nil, err
 	}
-	path := filepath.Join(m.dir, name)
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	content, err = io.ReadAll(io.LimitReader(file, allocfile.MaxBytes+1))
-	if len(content) > allocfile.MaxBytes {
-		err = fmt.Errorf("%s is over the limit of %d MiB", m.shown(name), allocfile.MaxBytes>>20)
-	}
-	return content, err
+	content, err = bounded.File(filepath.Join(m.dir, name), allocfile.MaxBytes)
+	return content, bounded.Explain(m.shown(name), err)
 }

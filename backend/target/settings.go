@@ -3,15 +3,14 @@ package target
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/internal/yamlfile"
+	"yarndeck/internal/bounded"
 )
 
 const (
@@ -67,19 +66,9 @@ func loadSettings(getenv func(string) string) (settingsFile, error) {
 }
 
 // readFile reads a file that the settings name.
-func readFile(name string, limit int64) (data []byte, err error) {
-	file, err := os.Open(name)
-	if err == nil {
-		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, limit+1))
-	}
-	if pathErr, is := errors.AsType[*fs.PathError](err); is {
-		return nil, fmt.Errorf("cannot read %s: %w", name, pathErr.Err)
-	}
-	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("%s is over the limit of %d MiB", name, limit>>20)
-	}
-	return data, err
+func readFile(name string, limit int64) ([]byte, error) {
+	data, err := bounded.File(name, limit)
+	return data, bounded.Explain(name, err)
 }
 
 func (f *settingsFile) parse(data []byte) error {

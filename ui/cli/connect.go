@@ -3,13 +3,12 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"strings"
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/labels"
+	"yarndeck/internal/bounded"
 )
 
 // withBackend connects to the target for the length of use.
@@ -102,18 +101,9 @@ func (inv *invocation) readFile(ctx context.Context, name string) ([]byte, error
 			defer file.Close()
 			source = file
 		}
-		return io.ReadAll(io.LimitReader(source, maxFileMiB<<20+1))
+		return bounded.Read(source, maxFileMiB<<20)
 	})
-	if pathErr, is := errors.AsType[*fs.PathError](err); is {
-		err = pathErr.Err
-	}
-	switch {
-	case err != nil:
-		return nil, fmt.Errorf("cannot read %s: %w", fileName(name), err)
-	case len(content) > maxFileMiB<<20:
-		return nil, fmt.Errorf("%s is over the limit of %d MiB", fileName(name), maxFileMiB)
-	}
-	return content, nil
+	return content, bounded.Explain(fileName(name), err)
 }
 
 // fileName is what messages call a file argument.

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"strings"
@@ -16,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"yarndeck/backend/api"
+	"yarndeck/internal/bounded"
 )
 
 // maxKeyFileMiB holds over five thousand of the largest keys in common use.
@@ -127,22 +127,14 @@ func openKeyFile(name string, log *slog.Logger) (*keyFile, error) {
 func readKeyFile(name string) ([]byte, error) {
 	switch info, err := os.Stat(name); {
 	case err != nil:
-		return nil, fmt.Errorf("cannot read %s: %w", name, errors.Unwrap(err))
+		return nil, bounded.Explain(name, err)
 	case !info.Mode().IsRegular():
 		return nil, fmt.Errorf("%s is not a plain file, which could be read again when it changes", name)
 	case info.Mode()&0o002 != 0:
 		return nil, fmt.Errorf("anybody may add a key to %s: chmod o-w it", name)
 	}
-	file, err := os.Open(name)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", name, errors.Unwrap(err))
-	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, maxKeyFileMiB<<20+1))
-	if len(content) > maxKeyFileMiB<<20 {
-		return nil, fmt.Errorf("%s is over the limit of %d MiB", name, maxKeyFileMiB)
-	}
-	return content, err
+	content, err := bounded.File(name, maxKeyFileMiB<<20)
+	return content, bounded.Explain(name, err)
 }
 
 // current returns the keys that the file holds now. A faulty line costs only its own key, so that a slip in one line

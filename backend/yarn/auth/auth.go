@@ -5,10 +5,9 @@ package auth
 import (
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"strings"
+
+	"yarndeck/internal/bounded"
 )
 
 // Protection is a level of hadoop.rpc.protection. The zero value is the weakest.
@@ -53,21 +52,7 @@ func (e *Error) Remedy() string { return e.Fix }
 const maxFileBytes = 16 << 20
 
 // readFile leaves the file's name out of its error.
-func readFile(name string) ([]byte, error) {
-	file, err := os.Open(name)
-	var data []byte
-	if err == nil {
-		defer file.Close()
-		data, err = io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	}
-	if failure, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, failure.Err
-	}
-	if len(data) > maxFileBytes {
-		return nil, errors.New("it is over the limit of 16 MiB")
-	}
-	return data, err
-}
+func readFile(name string) ([]byte, error) { return bounded.File(name, maxFileBytes) }
 
 var errMalformed = errors.New("it is malformed")
 

@@ -3,8 +3,8 @@ package router
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -13,6 +13,7 @@ import (
 
 	"yarndeck/backend/api"
 	"yarndeck/backend/yarn/internal/fault"
+	"yarndeck/internal/bounded"
 )
 
 // maxPageBytes is room for a thousand sub-clusters.
@@ -65,12 +66,12 @@ func (f *Federation) fetchPage(ctx context.Context) ([]byte, error) {
 	default:
 		return nil, f.notRouter(fmt.Sprintf("HTTP %d", code))
 	}
-	page, err := io.ReadAll(io.LimitReader(response.Body, maxPageBytes+1))
+	page, err := bounded.Read(response.Body, maxPageBytes)
+	if _, long := errors.AsType[bounded.TooLong](err); long {
+		return nil, f.notRouter(fmt.Sprintf("more than %d MiB", maxPageBytes>>20))
+	}
 	if err != nil {
 		return nil, fault.CutShort(f.web.Address(), err)
-	}
-	if len(page) > maxPageBytes {
-		return nil, f.notRouter(fmt.Sprintf("more than %d MiB", maxPageBytes>>20))
 	}
 	return page, nil
 }

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"yarndeck/backend/api"
+	"yarndeck/internal/bounded"
 )
 
 const (
@@ -37,11 +38,8 @@ type loader struct {
 // load returns an error that is fs.ErrNotExist only when this very file is absent.
 func (l *loader) load(name string, depth int) error {
 	data, err := l.read(name)
-	if pathErr, is := errors.AsType[*fs.PathError](err); is {
-		err = pathErr.Err
-	}
 	if err != nil {
-		return fmt.Errorf("cannot read %s: %w", api.CleanText(name), err)
+		return bounded.Explain(api.CleanText(name), err)
 	}
 	return l.parse(name, data, depth)
 }
