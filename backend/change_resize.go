@@ -49,7 +49,8 @@ func (r resizeNode) plan(_ context.Context, surveys []*federation.Survey) ([]*st
 			} else if onHost {
 				idle = append(idle, node.Id+" on "+survey.ID+" is "+node.State)
 			}
-			known = append(known, node.Id, node.Id[:max(0, strings.LastIndexByte(node.Id, ':'))])
+			host, _ := node.Address()
+			known = append(known, node.Id, host)
 		}
 	}
 	switch {

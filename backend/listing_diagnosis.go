@@ -47,7 +47,7 @@ func waitRows(scope *api.Scope) func(*reading) []*api.Wait {
 // problemRows judges a sub-cluster that does not answer by that alone, and not by how it last looked.
 func problemRows(from *reading) []*api.Problem {
 	var clusters []diagnose.Cluster
-	for _, survey := range slices.Concat(from.surveys, from.inactive) {
+	for i, survey := range slices.Concat(from.surveys, from.inactive) {
 		cluster := from.diagnosed(survey)
 		if survey.AsOf.IsZero() || survey.Status.Health == api.Health_HEALTH_UNREACHABLE {
 			cluster = diagnose.Cluster{ID: survey.ID, Status: survey.Status}
@@ -55,6 +55,7 @@ func problemRows(from *reading) []*api.Problem {
 		if survey.Status.Health != api.Health_HEALTH_UNREACHABLE {
 			cluster.Unread = survey.Source().Error
 		}
+		cluster.Asked = i < len(from.surveys)
 		clusters = append(clusters, cluster)
 	}
 	var policies *api.PolicyBook

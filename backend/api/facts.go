@@ -1,6 +1,9 @@
 package api
 
-import "strconv"
+import (
+	"strconv"
+	"strings"
+)
 
 // The node states that the product tells apart.
 const (
@@ -31,6 +34,17 @@ func UnfinishedAppStates() []string {
 // AppStates lists every state of an application.
 func AppStates() []string {
 	return append(UnfinishedAppStates(), AppFinished, AppFailed, AppKilled)
+}
+
+// Address splits the node's id. The port is 0 when the id has none, and -1 for a host that the ResourceManager knows only
+// from its files.
+func (n *Node) Address() (host string, port int32) {
+	colon := strings.LastIndexByte(n.Id, ':')
+	number, err := strconv.ParseInt(n.Id[colon+1:], 10, 32)
+	if colon < 0 || err != nil {
+		return n.Id, 0
+	}
+	return n.Id[:colon], int32(number)
 }
 
 // InService reports whether the scheduler counts the node's resources. A draining node counts until it is empty.

@@ -23,6 +23,8 @@ type Cluster struct {
 	Allocations *allocfile.File
 	// Unread says why parts are nil, and is empty when all could be read.
 	Unread string
+	// Asked says that the user wants to hear of it even if it has left the federation.
+	Asked bool
 }
 
 // The causes of a wait.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"yarndeck/backend/api"
 )
@@ -96,8 +95,10 @@ func (s *scene) noNodes() *api.Wait {
 	return &api.Wait{Cause: noNodes, Subject: wholeCluster, Setting: "a healthy NodeManager", Explanation: s.whyNoNodes()}
 }
 
-// hasJoined is false for a host that the ResourceManager knows only from its files, and lists with a negative port.
-func hasJoined(node *api.Node) bool { return !strings.Contains(node.Id, ":-") }
+func hasJoined(node *api.Node) bool {
+	_, port := node.Address()
+	return port >= 0
+}
 
 func (s *scene) whyNoNodes() string {
 	at := slices.IndexFunc(s.Nodes, hasJoined)

@@ -30,7 +30,7 @@ func RouterProblems(silence string) []*api.Problem {
 	}}
 }
 
-// memberFindings leaves out a sub-cluster that was taken out of the federation on purpose.
+// memberFindings leaves out a sub-cluster that was taken out of the federation on purpose, unless it was asked about.
 func memberFindings(clusters []Cluster, book *api.PolicyBook) (findings []finding) {
 	members := make([]routing.Member, len(clusters))
 	for i, c := range clusters {
@@ -52,6 +52,9 @@ func memberFindings(clusters []Cluster, book *api.PolicyBook) (findings []findin
 			problem.Detail = c.ID + " is registered as " + state + ", so the Router sends it nothing. Check its ResourceManager, and that it reaches the state store."
 		case state == "SC_NEW":
 			describeJoining(problem, c)
+		case !isActive(c) && c.Asked:
+			problem.Severity, problem.Kind, problem.Headline = info, "retired", c.ID+" is "+state+", and is not judged"
+			problem.Detail = c.ID + " is registered as " + state + ", so the Router sends it nothing, and its nodes and queues are not judged."
 		case isActive(c) && c.Unread != "":
 			problem.Severity, problem.Kind, problem.Headline = warning, "unread", "part of "+c.ID+" cannot be read"
 			problem.Detail = c.ID + " answers, but part of it cannot be read, so it may have problems that are not listed: " + c.Unread

@@ -3,8 +3,6 @@ package labels
 import (
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"yarndeck/backend/api"
 )
@@ -55,14 +53,10 @@ func Serves(queue *api.Queue, label string) bool {
 	return queue.Scheduler == api.Scheduler_SCHEDULER_CAPACITY && (queue.Leaf || queue.Reservable) && CanUse(queue, label)
 }
 
-// idOfNode splits a node's id. A ResourceManager lists an excluded host that never joined with port -1; that is a host.
+// idOfNode takes a node that never joined for its host.
 func idOfNode(node *api.Node) nodeID {
-	i := strings.LastIndexByte(node.Id, ':')
-	port, err := strconv.ParseInt(node.Id[i+1:], 10, 32)
-	if i < 0 || err != nil {
-		return nodeID{host: node.Id}
-	}
-	return nodeID{node.Id[:i], max(0, int32(port))}
+	host, port := node.Address()
+	return nodeID{host, max(0, port)}
 }
 
 // isDown reports whether the node is unhealthy, lost or retired.

@@ -110,6 +110,13 @@ func TestRouteThatTheRouterWouldRefuse(t *testing.T) {
 	s.run(1, "--scenario gone.yaml policy route etl -o json").says("the Router would refuse").rows(2)
 }
 
+func TestARetiredMemberIsNotCalledSound(t *testing.T) {
+	s := newShell(t)
+	s.write("gone.yaml", scenario("", "state: SC_DECOMMISSIONED"))
+	s.run(0, "--scenario gone.yaml problems -s west").prints("retired", "SC_DECOMMISSIONED", "not judged")
+	s.run(0, "--scenario gone.yaml problems --filter kind=retired -o json").rows(0)
+}
+
 const busy = "--scenario busy.yaml "
 
 // newBusyShell has that many applications on east, in a queue that runs one at a time.
