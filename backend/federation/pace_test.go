@@ -77,6 +77,10 @@ func TestFeedsOfALargeClusterShareOneAllowance(t *testing.T) {
 		if cheap, costly := cluster.labels.reads.Load(), cluster.queues.reads.Load(); cheap < 4*costly {
 			t.Errorf("the cheapest list was read %d times, and the costliest %d", cheap, costly)
 		}
+		// Jitter may have put a read in flight just now, and a reload rightly lets that one end first.
+		for len(member.feeds[NeedQueues].turn) > 0 {
+			pass(time.Millisecond)
+		}
 		before := cluster.queues.reads.Load()
 		member.Reload()
 		if synctest.Wait(); cluster.queues.reads.Load() != before+1 {
