@@ -44,27 +44,38 @@ func newIdentifier(named []*url.URL, driver *yarn.ResourceManager, options yarn.
 func (i *identifier) identify(ctx context.Context) (identity string, answered bool) {
 	ctx, cancel := context.WithTimeout(ctx, i.patience)
 	defer cancel()
+	// Asking a peer takes several connections and logins, so the next is asked only when one has failed or is slow.
+	headStart := i.patience / 20
 	answers := make(chan *yarn.Description, len(i.clients))
-	for peer, client := range i.clients {
-		go func() {
-			var told *yarn.Description
-			_ = federation.Contain(func() error { // a peer that fails has not answered
-				described, err := yarn.Describe(ctx, client, i.named[peer].Scheme)
-				if err == nil {
-					told = &described
-				}
-				return err
-			})
-			answers <- told
-		}()
-	}
-	for range i.clients {
-		if told := <-answers; told != nil {
-			identity = i.verify(ctx, told)
-			return identity, ctx.Err() == nil
+	for asked, failed := 0, 0; failed < len(i.clients); {
+		var overdue <-chan time.Time
+		if asked < len(i.clients) {
+			go func(peer int) { answers <- i.describe(ctx, peer) }(asked)
+			asked, overdue = asked+1, time.After(headStart)
+		}
+		select {
+		case <-overdue:
+		case told := <-answers:
+			if told != nil {
+				identity = i.verify(ctx, told)
+				return identity, ctx.Err() == nil
+			}
+			failed++
 		}
 	}
 	return "", false
+}
+
+// describe is nil for a peer that fails.
+func (i *identifier) describe(ctx context.Context, peer int) (told *yarn.Description) {
+	_ = federation.Contain(func() error {
+		described, err := yarn.Describe(ctx, i.clients[peer], i.named[peer].Scheme)
+		if err == nil {
+			told = &described
+		}
+		return err
+	})
+	return told
 }
 
 // verify returns a digest of the cluster's id and its peers, each with what its name stands for here; or "" if an address

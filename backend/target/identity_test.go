@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"yarndeck/backend/yarn"
@@ -27,6 +28,10 @@ func (n network) RoundTrip(request *http.Request) (*http.Response, error) {
 	settings, up := n.settings[request.URL.Host]
 	if !up {
 		return nil, errors.New("connection refused")
+	}
+	if settings == "hung" {
+		<-request.Context().Done()
+		return nil, request.Context().Err()
 	}
 	reply := httptest.NewRecorder()
 	for pair := range strings.FieldsSeq(settings) {
@@ -104,6 +109,32 @@ func TestOnlyNamesOfOneClusterShareAnIdentity(t *testing.T) {
 		if identity, _ := n.identify(t, moved); clusters[identity] != "" {
 			t.Errorf("%s leads to another cluster, and has kept its identity", moved)
 		}
+	}
+}
+
+func TestAPeerIsAskedOnlyWhenThoseBeforeItFailOrAreSlow(t *testing.T) {
+	const pair = "ha.enabled=true ha.rm-ids=a,b webapp.address.a=a:8088 webapp.address.b=b:8088"
+	for _, c := range []struct {
+		name     string
+		settings map[string]string
+		answered bool
+		takes    time.Duration
+	}{
+		{"first dead", map[string]string{"b:8088": pair}, true, 0},
+		{"first hung", map[string]string{"a:8088": "hung", "b:8088": pair}, true, 3 * time.Second},
+		{"both hung", map[string]string{"a:8088": "hung", "b:8088": "hung"}, false, time.Minute},
+		// Were the second asked too, its word would sometimes be the one taken.
+		{"first well", map[string]string{"a:8088": pair, "b:8088": "closed"}, true, 0},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			for range 20 {
+				started := time.Now()
+				identity, answered := network{settings: c.settings}.identify(t, "a,b")
+				if took := time.Since(started); answered != c.answered || (identity != "") != c.answered || took != c.takes {
+					t.Fatalf("%s: got %q and %t after %s", c.name, identity, answered, took)
+				}
+			}
+		})
 	}
 }
 

@@ -9,10 +9,16 @@ import (
 
 // begin starts work and returns the function that waits for its result.
 func begin[T any](work func() (T, error)) func() (T, error) {
-	result := sync.OnceValues(work)
-	// The result, or a panic, is kept for the waiter.
-	go func() { _ = federation.Contain(func() error { _, err := result(); return err }) }()
-	return result
+	result, ended := sync.OnceValues(work), make(chan struct{})
+	go func() {
+		defer close(ended)
+		// The result, or a panic, is kept for the waiter.
+		_ = federation.Contain(func() error { _, err := result(); return err })
+	}()
+	return func() (T, error) {
+		<-ended // and not in result's lock, under which a test's clock could not be stepped
+		return result()
+	}
 }
 
 // memo keeps the first value that is fetched without error. Callers that arrive during a fetch wait for it. The zero
