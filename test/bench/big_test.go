@@ -41,8 +41,9 @@ func BenchmarkLabBig(b *testing.B) {
 		check(b, other.lab.Freeze(other.member))
 		b.Run(s.scheduler+"/nodes", func(b *testing.B) {
 			// The turns last about a minute, since the nodes report in a burst once in that time.
-			s.race(b, match{"nodes", "node -list -all", "127.10.19.250"}, 150, 45)
-			b.ReportMetric(s.nodesAnsweredMs(b), "answer-ms")
+			var answers []time.Duration
+			s.race(b, match{"nodes", "node -list -all", "127.10.19.250"}, 150, 45, func() { answers = append(answers, s.nodesAnswered(b)) })
+			b.ReportMetric(percentileMs(answers, 50), "answer-ms")
 		})
 		b.Run(s.scheduler+"/screen", s.firstScreen)
 		check(b, other.lab.Thaw(other.member))
@@ -64,22 +65,18 @@ func (c firstByte) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// nodesAnsweredMs is how long the ResourceManager takes to begin its list of nodes, which no client can shorten.
-func (s site) nodesAnsweredMs(b *testing.B) float64 {
-	var times []time.Duration
-	for range 45 {
-		var answered time.Time
-		client := ipc.NewClient(ipc.Server{Address: s.lab.ClientAddress(s.member), User: "bench", Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := new(net.Dialer).DialContext(ctx, network, address)
-			return firstByte{conn, &answered}, err
-		}})
-		asked := time.Now()
-		_, err := client.Nodes(b.Context())
-		client.Close()
-		check(b, err)
-		times = append(times, answered.Sub(asked))
-	}
-	return percentileMs(times, 50)
+// nodesAnswered is how long the ResourceManager takes to begin its list of nodes, which no client can shorten.
+func (s site) nodesAnswered(b *testing.B) time.Duration {
+	var answered time.Time
+	client := ipc.NewClient(ipc.Server{Address: s.lab.ClientAddress(s.member), User: "bench", Dial: func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := new(net.Dialer).DialContext(ctx, network, address)
+		return firstByte{conn, &answered}, err
+	}})
+	defer client.Close()
+	asked := time.Now()
+	_, err := client.Nodes(b.Context())
+	check(b, err)
+	return answered.Sub(asked)
 }
 
 // firstScreen times the overview's two stages, the cluster's figures and then the queue tree, beside the one of "yarn top".

@@ -93,7 +93,8 @@ func (s site) peakMB(b *testing.B, line []string, shows string) float64 {
 type match struct{ ours, peers, shows string }
 
 // race reports medians. The programs take turns, so that both meet the same noise, once the ResourceManager is warm.
-func (s site) race(b *testing.B, m match, warmUps, turns int) {
+// Whatever else is to meet that noise runs after each turn.
+func (s site) race(b *testing.B, m match, warmUps, turns int, afterTurn ...func()) {
 	const runsPerTurn = 15
 	ours, peers := s.yarndeck(m.ours), s.hadoop(b, m.peers)
 	for range warmUps {
@@ -106,6 +107,9 @@ func (s site) race(b *testing.B, m match, warmUps, turns int) {
 			peerTimes = append(peerTimes, s.timed(b, peers))
 			for range runsPerTurn {
 				times = append(times, s.timed(b, ours))
+			}
+			for _, other := range afterTurn {
+				other()
 			}
 		}
 	}
