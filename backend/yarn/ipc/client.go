@@ -108,7 +108,7 @@ func call[T any](ctx context.Context, c *conn, method string, request message, t
 	if err == nil {
 		response, err = take(reply)
 	}
-	if _, refused := errors.AsType[*RemoteError](err); err == nil || refused {
+	if _, refused := errors.AsType[*RemoteError](err); err == nil || refused || errors.Is(err, errOddRow) {
 		return response, err
 	}
 	return response, fault.Unanswered(c.address, cmp.Or(ctx.Err(), err))

@@ -2,6 +2,7 @@ package ipc
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -55,13 +56,19 @@ func (f field) word(words []string) (string, error) {
 
 func (f field) text() string { return api.CleanText(string(f.data)) }
 
+// errOddRow is an answer all the same, which asking again would not change.
+var errOddRow = errors.New("its list has a row that cannot be read")
+
 // listOf gives all the rows of a reply, or none.
 func listOf[R any](parse func(message) (R, error)) func(*reply) ([]R, error) {
 	return func(r *reply) (rows []R, err error) {
 		err = r.eachRow(func(report message) error {
 			row, err := parse(report)
+			if err != nil {
+				return errOddRow
+			}
 			rows = append(rows, row)
-			return err
+			return nil
 		})
 		if err != nil {
 			return nil, err

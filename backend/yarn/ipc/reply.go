@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"io"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 )
@@ -77,29 +78,43 @@ func checkHeader(header message, callID int32) error {
 	return nil
 }
 
+// whole passes over anything that follows the response, so that a write which succeeded is not left in doubt.
 func (r *reply) whole() (message, error) {
 	response, err := r.part()
 	if err == nil && r.unread() > 0 {
-		err = errMalformed
+		response = slices.Clone(response)
+		_, err = r.buffered.Discard(int(r.unread()))
 	}
 	return response, err
 }
 
 // eachRow reads a response that is a list, and calls visit with each row as it arrives. A row's bytes are good only during
-// that call.
+// that call. Fields that a later Hadoop adds are passed over.
 func (r *reply) eachRow(visit func(message) error) error {
 	if length, err := r.varint(); err != nil || length != r.unread() {
 		return cmp.Or(err, errMalformed)
 	}
 	for r.unread() > 0 {
-		if tag, err := r.varint(); err != nil || tag != protowire.EncodeTag(1, protowire.BytesType) {
-			return cmp.Or(err, errMalformed)
-		}
-		row, err := r.part()
+		tag, err := r.varint()
 		if err != nil {
 			return err
 		}
-		if err := visit(row); err != nil {
+		switch number, kind := protowire.DecodeTag(tag); kind {
+		case protowire.BytesType:
+			var row message
+			if row, err = r.part(); err == nil && number == 1 {
+				err = visit(row)
+			}
+		case protowire.VarintType:
+			_, err = r.varint()
+		case protowire.Fixed32Type:
+			_, err = r.buffered.Discard(4)
+		case protowire.Fixed64Type:
+			_, err = r.buffered.Discard(8)
+		default:
+			err = errMalformed
+		}
+		if err != nil {
 			return err
 		}
 	}

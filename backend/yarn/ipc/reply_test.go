@@ -8,6 +8,10 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"yarndeck/backend/yarn/internal/fault"
 )
 
 // replyWith is the packet that answers call 0.
@@ -51,10 +55,31 @@ func TestAListThatStopsAnywhereGivesNoRows(t *testing.T) {
 	}
 }
 
+func TestWhatALaterHadoopAddsIsPassedOver(t *testing.T) {
+	response := message{}.text(1, "first").varint(2, 300).text(3, "no row")
+	response = protowire.AppendFixed32(protowire.AppendTag(response, 4, protowire.Fixed32Type), 1)
+	response = protowire.AppendFixed64(protowire.AppendTag(response, 5, protowire.Fixed64Type), 1)
+	rows, err := takeFrom(bytes.NewReader(replyWith(response.text(1, "last"))), MaxFrameBytes, listOf(rowText))
+	if err != nil || !slices.Equal(rows, []string{"first", "last"}) {
+		t.Errorf("got %q, %v", rows, err)
+	}
+	stream := bytes.NewReader(appendFrame(nil, message{}.varint(1, 0), response, make(message, 200<<10)))
+	if got, err := takeFrom(stream, MaxFrameBytes, (*reply).whole); err != nil || !bytes.Equal(got, response) || stream.Len() > 0 {
+		t.Errorf("got %q and %v, with %d bytes unread", got, err, stream.Len())
+	}
+}
+
+func TestARowThatCannotBeReadIsNoSilence(t *testing.T) {
+	_, server := newFake(replyWith(message{}.bytes(1, message{}.varint(7, 99))))
+	if nodes, err := NewClient(server).Nodes(t.Context()); nodes != nil || err == nil || fault.Silent(err) {
+		t.Errorf("got %v, %v", nodes, err)
+	}
+}
+
 func TestAListOfAnotherShapeIsRefused(t *testing.T) {
 	row := message{}.text(1, "row")
 	for name, packet := range map[string][]byte{
-		"another field":           replyWith(row.varint(2, 7)),
+		"a group":                 replyWith(protowire.AppendTag(row, 2, protowire.StartGroupType)),
 		"a row past the end":      replyWith(row[:len(row)-1]),
 		"more after the response": appendFrame(nil, message{}.varint(1, 0), row, row),
 		"another call's":          appendFrame(nil, message{}.varint(1, 1), row),

@@ -178,3 +178,22 @@ func BenchmarkHundredThousandNodes(b *testing.B) {
 		})
 	}
 }
+
+func TestEachRepeatOfACellKeepsItsTextAndTone(t *testing.T) {
+	var nodes []*api.Node
+	for _, cells := range [][2]string{{"LOST", ""}, {"LOST", "LOST"}, {"NEW", "LOST"}, {"LOST", ""}, {"LOST", ""}} {
+		nodes = append(nodes, &api.Node{State: cells[0], Label: cells[1]})
+	}
+	got := written(nodes, func(out *bufio.Writer) Rows[*api.Node] {
+		layout := Layout[*api.Node]{Tones: map[string]Tones{"state": {"LOST": Bad}}}
+		return &Table[*api.Node]{Out: out, Screen: Screen{Colour: true}, Columns: api.NodeTable().Columns[2:4], Layout: layout}
+	})
+	check(t, `
+*STATE.  *LABEL.
+!LOST.
+!LOST.   LOST
+NEW    LOST
+!LOST.
+!LOST.
+`, strings.NewReplacer("\x1b[1m", "*", "\x1b[31m", "!", ansi.ResetStyle, ".").Replace(got))
+}

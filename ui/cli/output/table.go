@@ -123,8 +123,8 @@ func (t *Table[R]) strips(column api.Column[R]) []*strip {
 
 // sameScalar is false for lists and records that have items.
 func sameScalar(a, b *api.Value) bool {
-	return a.Type == b.Type && a.Text == b.Text && a.Integer == b.Integer && a.Decimal == b.Decimal &&
-		len(a.Items)+len(b.Items) == 0 && sameAmounts(a.Resource, b.Resource)
+	return a.Type == b.Type && a.Text == b.Text && a.Integer == b.Integer &&
+		math.Float64bits(a.Decimal) == math.Float64bits(b.Decimal) && len(a.Items)+len(b.Items) == 0 && sameAmounts(a.Resource, b.Resource)
 }
 
 func sameAmounts(a, b *api.Resource) bool {
