@@ -162,11 +162,6 @@ func (l *Lab) port(member string, offset int) string {
 // Conf is the folder of a member's site files, with its fair-scheduler.xml or capacity-scheduler.xml and its exclude file.
 func (l *Lab) Conf(member string) string { return filepath.Join(l.dir, member) }
 
-// WriteCapacity replaces west's capacity-scheduler.xml with these key=value settings. It does not refresh the queues.
-func (l *Lab) WriteCapacity(settings ...string) error {
-	return l.run(strings.Join(settings, "\n")+"\n", "capacity")
-}
-
 // Load plays workload lines and waits for them.
 func (l *Lab) Load(lines ...string) error { return l.run(strings.Join(lines, "\n")+"\n", "load") }
 
