@@ -115,19 +115,18 @@ func passing(err error) bool {
 func (rm *ResourceManager) whileActive(ctx context.Context, s *session) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(ctx)
 	own, _ := s.info.peek()
-	for _, peer := range rm.peers() {
-		if peer == s.Port {
-			continue
-		}
-		begin(func() (struct{}, error) {
-			for pause(ctx, suspicionInterval) {
-				// The id is the time of becoming active, which tells a successor from a predecessor that has just resumed.
-				if info, err := rm.newSession(peer).identify(ctx); err == nil && info.ID > own.ID {
-					cancel()
-				}
+	watch := func(peer *Port) {
+		for pause(ctx, suspicionInterval) {
+			// The id is the time of becoming active, which tells a successor from a predecessor that has just resumed.
+			if info, err := rm.newSession(peer).identify(ctx); err == nil && info.ID > own.ID {
+				cancel()
 			}
-			return struct{}{}, nil
-		})
+		}
+	}
+	for _, peer := range rm.peers() {
+		if peer != s.Port {
+			go func() { _ = federation.Contain(func() error { watch(peer); return nil }) }() // the call still has its own deadline
+		}
 	}
 	return ctx, cancel
 }
