@@ -17,6 +17,10 @@ linters:
           deny: [{pkg: yarndeck/, desc: "see the layers in docs/architecture.md"}]
           allow:
             - yarndeck/theme
+        bounded:
+          list-mode: lax
+          files: ["**/internal/bounded/**", "!$test"]
+          deny: [{pkg: yarndeck/, desc: "see the layers in docs/architecture.md"}]
         views:
           list-mode: lax
           files: ["**/views/**", "!$test"]
